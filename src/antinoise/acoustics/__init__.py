@@ -1,0 +1,1 @@
+"""Sound and the air it travels through: signals, plants, generated noises, and measures of reduction."""

@@ -1,0 +1,50 @@
+"""Checks that every array from a user passes."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+from antinoise.errors import InputError
+
+Array = NDArray[Any]
+
+# Squares and sums of anything smaller fit in single precision.
+LARGEST_VALUE = 1e15
+
+
+def real_array(values: ArrayLike, what: str, dtype: DTypeLike) -> Array:
+    """Return `values` as a contiguous array of finite real numbers, copying only if needed."""
+    try:
+        array = np.asarray(values)
+    except ValueError:
+        raise InputError(f"{what} has rows of different lengths; pad them with zeros") from None
+    if array.dtype.kind not in "fiu":
+        raise InputError(f"{what} must hold real numbers, not {array.dtype}")
+    if array.size == 0:
+        raise InputError(f"{what} is empty")
+    if not -LARGEST_VALUE <= float(array.min()) <= float(array.max()) <= LARGEST_VALUE:
+        first = np.unravel_index(np.argmin(np.abs(array) <= LARGEST_VALUE), array.shape or (1,))
+        raise InputError(
+            f"{what} holds NaN, infinite or huge values, the first at sample {first[-1]:,}; "
+            "replace them or cut them out"
+        )
+    return np.ascontiguousarray(array, dtype)
+
+
+def frozen(array: Array) -> Array:
+    """A read-only copy, so that a later change to the caller's array cannot reach it."""
+    copy = array.copy()
+    copy.flags.writeable = False
+    return copy
+
+
+def fit_length(array: Array, length: int) -> Array:
+    """Cut the last axis to `length`, or pad its end with zeros."""
+    fitted = np.zeros((*array.shape[:-1], length), array.dtype)
+    fitted[..., : array.shape[-1]] = array[..., :length]
+    return fitted
+
+
+def power_of_two(at_least: float) -> int:
+    return 1 << max(0, int(np.ceil(at_least)) - 1).bit_length()

@@ -1,0 +1,43 @@
+"""The ``antinoise`` program: finds the commands, and turns bad input into one line."""
+
+import importlib
+import logging
+import pkgutil
+import sys
+
+import typer
+
+from antinoise.cli import commands
+from antinoise.errors import InputError
+
+app = typer.Typer(
+    help="Active noise control. The usual order: import or identify, check, design, simulate, export.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+
+
+@app.callback()
+def _show_notices() -> None:
+    logger = logging.getLogger("antinoise")
+    logger.handlers = [logging.StreamHandler()]
+    logger.setLevel(logging.INFO)
+
+
+for _module in pkgutil.iter_modules(commands.__path__):
+    app.command(_module.name.rstrip("_"))(
+        importlib.import_module(f"{commands.__name__}.{_module.name}").command
+    )
+
+
+def main() -> None:
+    try:
+        app(prog_name="antinoise")
+    except InputError as error:
+        sys.exit(f"error: {' '.join(str(error).split())}")
+    except OSError as error:
+        sys.exit(f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}")
+    except MemoryError:
+        sys.exit("error: out of memory; use a shorter recording, fewer taps or fewer channels")

@@ -1,0 +1,1 @@
+"""Control filters worked out ahead of time, and what a plant allows."""

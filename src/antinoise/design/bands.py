@@ -1,0 +1,46 @@
+"""The paper's 15 bands, and the least-squares bank for them."""
+
+from functools import partial
+
+import numpy as np
+
+from antinoise.acoustics.arrays import Array
+from antinoise.acoustics.plant import Plant
+from antinoise.design.bank import Bank
+from antinoise.design.least_squares import LEAST_EFFORT, least_squares_filter
+from antinoise.errors import InputError
+
+EDGE_HZ = 20.0
+# Noise outside its band still counts a little, so that a filter does no harm there.
+OUT_OF_BAND_POWER = 1e-4
+
+
+def paper_bands(sample_rate: int, range_hz: tuple[float, float] | None = None) -> Array:
+    """The range split into 1, 2, 4 and 8 equal parts, low to high: (15, 2) edges in Hz.
+
+    By default the range runs from 20 Hz to 20 Hz below half the rate.
+    """
+    low, high = range_hz or (EDGE_HZ, sample_rate / 2 - EDGE_HZ)
+    if not 0 <= low < high <= sample_rate / 2:
+        raise InputError(
+            f"the range {low:g} to {high:g} Hz must rise, and lie within 0 to {sample_rate / 2:g} Hz"
+        )
+    edges = [np.linspace(low, high, parts + 1) for parts in (1, 2, 4, 8)]
+    return np.concatenate([np.column_stack([e[:-1], e[1:]]) for e in edges])
+
+
+def band_spectrum(band_hz: Array, hz: Array) -> Array:
+    return np.where((hz >= band_hz[0]) & (hz <= band_hz[1]), 1.0, OUT_OF_BAND_POWER)
+
+
+def band_bank(
+    plant: Plant,
+    taps: int = 1024,
+    *,
+    range_hz: tuple[float, float] | None = None,
+    effort: float = LEAST_EFFORT,
+) -> Bank:
+    """The default bank: for each of the 15 bands, the least-squares filter for noise in that band."""
+    bands = paper_bands(plant.sample_rate, range_hz)
+    filters = [least_squares_filter(plant, taps, partial(band_spectrum, band), effort) for band in bands]
+    return Bank(np.array(filters), plant.sample_rate, bands)

@@ -1,0 +1,45 @@
+"""The best causal filter for a plant and a noise spectrum."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from antinoise import limits
+from antinoise.acoustics.arrays import Array, power_of_two
+from antinoise.acoustics.plant import Plant
+from antinoise.design.toeplitz import solve_block_toeplitz
+from antinoise.errors import InputError
+
+# A penalty on the drive, relative to the speaker's mean power gain. It keeps the filter from
+# spending huge gain where the speaker is all but mute.
+LEAST_EFFORT = 1e-6
+
+
+def least_squares_filter(
+    plant: Plant,
+    taps: int = 1024,
+    spectrum: Callable[[Array], Array] = np.ones_like,
+    effort: float = LEAST_EFFORT,
+) -> Array:
+    """Minimise the sum over frequency of ``spectrum * (|P - S W|^2 + effort * mean|S|^2 * |W|^2)``.
+
+    Args:
+        spectrum: The power of each (independent) reference, as a function of Hz. White by default.
+
+    Returns:
+        The filter, (speakers, references, taps).
+    """
+    if plant.primary is None:
+        raise InputError(
+            "this plant has no primary path, so no filter can be designed from it alone; "
+            "fit a bank to recordings with `antinoise design`, or use Auto or FxNLMS"
+        )
+    taps = limits.checked_taps(taps)
+    size = power_of_two(2 * (taps + max(plant.primary.shape[2], plant.secondary.shape[2])))
+    power = spectrum(np.fft.rfftfreq(size, 1 / plant.sample_rate))[:, None, None]
+    primary, secondary = (np.fft.rfft(p, size).transpose(2, 0, 1) for p in (plant.primary, plant.secondary))
+    adjoint = secondary.conj().swapaxes(1, 2)
+    penalty = effort * (plant.secondary**2).sum() / plant.speakers * np.eye(plant.speakers)
+    correlation = np.fft.irfft(power * (adjoint @ secondary + penalty), size, axis=0)[:taps]
+    right = np.fft.irfft(power * (adjoint @ primary), size, axis=0)[:taps]
+    return solve_block_toeplitz(correlation, right).transpose(1, 2, 0)

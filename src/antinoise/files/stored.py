@@ -1,0 +1,121 @@
+"""Plant files and bank files: NumPy archives, never pickled."""
+
+import math
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tokenize import TokenError
+from typing import IO, Any
+
+import numpy as np
+
+from antinoise import limits
+from antinoise.acoustics.arrays import Array
+from antinoise.acoustics.paper import paper_plant
+from antinoise.acoustics.plant import Plant
+from antinoise.design.bank import Bank
+from antinoise.errors import InputError
+from antinoise.files.output import PathLike, whole_file
+from antinoise.files.source import readable_file
+
+FORMAT_VERSION = 1
+_DAMAGE = (
+    zipfile.BadZipFile,
+    zlib.error,
+    EOFError,
+    ValueError,
+    RuntimeError,
+    OSError,
+    TokenError,
+    SyntaxError,
+)
+
+
+def load_plant(source: PathLike) -> Plant:
+    """Open a plant file, or the built-in plant ``"paper"``."""
+    if str(source).lower() == "paper":
+        return paper_plant()
+    optional = ("primary", "feedback", "drive_limit", "references")
+    with _fields(source, "plant", ("secondary", "sample_rate"), optional) as fields:
+        return Plant(**fields)
+
+
+def save_plant(target: PathLike, plant: Plant) -> None:
+    save_arrays(target, **vars(plant))
+
+
+def load_bank(source: PathLike) -> Bank:
+    with _fields(source, "bank", ("filters", "sample_rate"), ("bands_hz", "primary")) as fields:
+        return Bank(**fields)
+
+
+def save_bank(target: PathLike, bank: Bank) -> None:
+    save_arrays(target, **vars(bank))
+
+
+def save_arrays(target: PathLike, **arrays: Any) -> None:
+    """Write an archive with the format version and each array that is not None."""
+    present = {name: value for name, value in arrays.items() if value is not None}
+    with whole_file(target) as path, path.open("wb") as file:
+        np.savez(file, format_version=FORMAT_VERSION, **present)
+
+
+def load_arrays(source: PathLike) -> dict[str, Array]:
+    """Every array in an ``.npz`` archive, by name. An entry that was saved as None is left out."""
+    path = readable_file(source)
+    try:
+        with zipfile.ZipFile(path) as archive:
+            claimed = sum(member.file_size for member in archive.infolist())
+            limits.at_most(claimed, 16 * limits.MOST_COEFFICIENTS, "bytes that the file claims")
+            arrays = {}
+            for name in archive.namelist():
+                with archive.open(name) as member:
+                    arrays[name.removesuffix(".npy")] = read_array(member)
+            return {name: array for name, array in arrays.items() if array is not None}
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    except _DAMAGE as error:
+        raise InputError(
+            f"{path}: damaged or not an .npz archive ({error}); `antinoise import` reads other formats"
+        ) from None
+
+
+def read_array(stream: IO[bytes]) -> Array | None:
+    """One ``.npy`` array, after checking the size that its header claims. None for a pickled scalar."""
+    npy = np.lib.format
+    read_header = npy.read_array_header_1_0 if npy.read_magic(stream) == (1, 0) else npy.read_array_header_2_0
+    shape, _, dtype = read_header(stream)
+    if dtype.hasobject and shape == ():
+        return None  # what numpy.savez makes of primary=None
+    if dtype.hasobject:
+        raise InputError("it holds pickled objects, which are never opened; save plain arrays of numbers")
+    limits.at_most(
+        math.prod(shape) * dtype.itemsize, 8 * limits.MOST_COEFFICIENTS, "bytes that an array claims"
+    )
+    stream.seek(0)
+    return npy.read_array(stream, allow_pickle=False)
+
+
+@contextmanager
+def _fields(
+    source: PathLike, kind: str, required: tuple[str, ...], optional: tuple[str, ...]
+) -> Iterator[dict[str, Any]]:
+    """Yield a file's known entries, and put the file's name on any complaint about them."""
+    found: dict[str, Any] = {name.lower(): array for name, array in load_arrays(source).items()}
+    try:
+        for name in found.keys() & {"format_version", "sample_rate", "drive_limit", "references"}:
+            if found[name].size != 1 or found[name].dtype.kind not in "fiu":
+                raise InputError(f"`{name}` must be one number")
+            found[name] = found[name].item()
+        if found.get("format_version", 1) > FORMAT_VERSION:
+            raise InputError("it was written by a newer antinoise; upgrade to open it")
+        if missing := [name for name in required if name not in found]:
+            raise InputError(
+                f"not a {kind} file: it lacks {' and '.join(missing)} (it holds {', '.join(found) or 'nothing'}); "
+                "make one with `antinoise import`"
+            )
+        yield {name: found[name] for name in (*required, *optional) if name in found}
+    except InputError as error:
+        raise InputError(f"{Path(source)}: {error}") from None

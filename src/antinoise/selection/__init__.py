@@ -1,0 +1,1 @@
+"""Selectors: from one frame of reference samples to a bank index."""

@@ -1,0 +1,1 @@
+"""The closed loop: a controller, the true plant, and what was heard."""
