@@ -21,7 +21,7 @@ def least_squares_filter(
     spectrum: Callable[[Array], Array] = np.ones_like,
     effort: float = LEAST_EFFORT,
 ) -> Array:
-    """Minimise the sum over frequency of ``spectrum * (|P - S W|^2 + effort * mean|S|^2 * |W|^2)``.
+    """Minimise, over frequency, ``spectrum |P - S W|^2 + effort mean(spectrum) mean|S|^2 |W|^2``.
 
     Args:
         spectrum: The power of each (independent) reference, as a function of Hz. White by default.
@@ -40,6 +40,6 @@ def least_squares_filter(
     primary, secondary = (np.fft.rfft(p, size).transpose(2, 0, 1) for p in (plant.primary, plant.secondary))
     adjoint = secondary.conj().swapaxes(1, 2)
     penalty = effort * (plant.secondary**2).sum() / plant.speakers * np.eye(plant.speakers)
-    correlation = np.fft.irfft(power * (adjoint @ secondary + penalty), size, axis=0)[:taps]
+    correlation = np.fft.irfft(power * (adjoint @ secondary) + power.mean() * penalty, size, axis=0)[:taps]
     right = np.fft.irfft(power * (adjoint @ primary), size, axis=0)[:taps]
     return solve_block_toeplitz(correlation, right).transpose(1, 2, 0)
