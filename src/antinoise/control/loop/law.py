@@ -1,0 +1,158 @@
+"""The control law, equations 6 and 7, in the paper's symbols.
+
+Each block of 1 to `LANES` samples is `begin`, then `speak` and `hear` for each sample. The drive is
+the same for any block size: longer blocks are only faster, and need the references in advance.
+"""
+
+import numpy as np
+
+from antinoise.acoustics.arrays import LARGEST_VALUE
+from antinoise.control.loop.lags import correct_outputs, tabulate_lags
+from antinoise.control.loop.state import LoopState, channels
+from antinoise.native.compiler import inlined
+from antinoise.native.fir import add_correlation, add_filtered, clear, rewind
+from antinoise.native.vectors import LANES, address
+
+_ZERO = np.float32(0)
+_LEAST_POWER = 1e-22  # 1 / this, times the largest error, still fits in single precision
+
+
+@inlined
+def begin(loop: LoopState, count: int) -> None:
+    """Take the next `count` samples of each reference from `inputs`, and filter them."""
+    state = loop.registers[0]
+    references, speakers, microphones = channels(loop)
+    _update_weights(loop)
+    _advance(loop, count)
+    _take_references(loop)
+    now, taps, model_taps = state.cursor, state.taps, loop.secondary.shape[2]
+    for k in range(speakers):
+        y, leaving = address(loop.outputs, (0, k, 0)), address(loop.outputs, (1, k, 0))
+        clear(y)
+        clear(leaving)
+        for j in range(references):
+            past = address(loop.references, (j, now + 1 - taps))
+            add_filtered(y, count, address(loop.weights, (k, j, 0)), taps, past)
+            if state.fade_left > 0:
+                add_filtered(leaving, count, address(loop.fading, (k, j, 0)), taps, past)
+            past = address(loop.references, (j, now + 1 - model_taps))
+            for m in range(microphones):
+                r = address(loop.filtered, (m, k, j, now))
+                clear(r)
+                add_filtered(r, count, address(loop.secondary, (m, k, 0)), model_taps, past)
+    if count > 1 and state.step_size > 0:
+        tabulate_lags(loop)
+    else:
+        state.lag_age = 0
+
+
+@inlined
+def speak(loop: LoopState) -> None:
+    """Put the next drive sample, ``y = w . x``, at ``drives[:, cursor + heard]``."""
+    state = loop.registers[0]
+    references, speakers, microphones = channels(loop)
+    leaving = _ZERO
+    if state.fade_left > 0:
+        state.fade_left -= 1
+        leaving = np.float32(state.fade_left) * state.fade_slope
+    gain = state.gain - leaving * state.gain_change
+    for k in range(speakers):
+        outputs = address(loop.outputs, (0, k, state.heard))
+        y = gain * (outputs[0] + leaving * outputs[speakers * LANES])
+        if not abs(y) <= min(state.drive_limit, np.float32(LARGEST_VALUE)):
+            state.clipped_samples += 1
+            y = np.copysign(state.drive_limit, y) if abs(y) <= LARGEST_VALUE else _ZERO
+        address(loop.drives, (k, state.cursor))[state.heard] = y
+        address(loop.log, (references + microphones + k, 0))[state.logged] = y
+    state.listening = 1
+
+
+@inlined
+def hear(loop: LoopState) -> None:
+    """Take from `inputs` the errors that followed the last drive: ``w += mu e r / (beta + r . r)``."""
+    state = loop.registers[0]
+    references, speakers, microphones = channels(loop)
+    u = state.heard
+    now = state.cursor + u
+    loudness = 0.0
+    for j in range(references):
+        loudness += np.float64(address(loop.references, (j, now))[0]) ** 2
+        for m in range(microphones):
+            for k in range(speakers):
+                r = address(loop.filtered, (m, k, j, now))
+                state.power += np.float64(r[0]) ** 2 - np.float64(r[-state.taps]) ** 2
+    # Beta follows the reference's recent peak, so that the level drops out of the result.
+    state.regulariser = max(state.regulariser * state.regulariser_decay, state.regulariser_scale * loudness)
+    step = state.step_size
+    if state.normalised:
+        step = step / (max(state.power, 0.0) + state.regulariser + _LEAST_POWER)
+    for m in range(microphones):
+        error = address(loop.inputs, (references + m, 0))[0]
+        if not abs(error) <= LARGEST_VALUE:
+            error = _ZERO
+            state.bad_samples += 1
+        address(loop.log, (references + m, 0))[state.logged] = error
+        gain = np.float32(step) * error
+        address(loop.gains, (m, 0))[u] = gain
+        if state.lag_age > 0:
+            correct_outputs(loop, m, u, gain)
+    state.adapting = step > 0 or (u > 0 and state.adapting > 0)
+    state.heard += 1
+    state.logged += 1
+    state.listening = 0
+
+
+@inlined
+def _update_weights(loop: LoopState) -> None:
+    """Add the last block's updates to w."""
+    state = loop.registers[0]
+    references, speakers, microphones = channels(loop)
+    if state.adapting:
+        for k in range(speakers):
+            for j in range(references):
+                for m in range(microphones):
+                    w, gains = address(loop.weights, (k, j, 0)), address(loop.gains, (m, 0))
+                    r = address(loop.filtered, (m, k, j, state.cursor + 1 - state.taps))
+                    add_correlation(w, state.taps, gains, state.heard, r)
+    state.adapting = 0
+
+
+@inlined
+def _advance(loop: LoopState, count: int) -> None:
+    state = loop.registers[0]
+    state.cursor += state.heard
+    state.heard, state.count = 0, count
+    capacity = loop.references.shape[1]
+    if state.cursor + 2 * LANES > capacity:
+        now, history = state.cursor, state.history
+        filtered = address(loop.filtered, (0, 0, 0, 0))
+        rewind(address(loop.references, (0, 0)), loop.references.size, capacity, now, history)
+        rewind(address(loop.drives, (0, 0)), loop.drives.size, capacity, now, history)
+        rewind(filtered, loop.filtered.size, capacity, now, history)
+        state.cursor = history
+        power = 0.0  # summed afresh, so that a loud past leaves no rounding error in it
+        for line in range(history - state.taps, loop.filtered.size, capacity):
+            for i in range(state.taps):
+                power += np.float64(filtered[line + i]) ** 2
+        state.power = power
+
+
+@inlined
+def _take_references(loop: LoopState) -> None:
+    """Store the references, less what the speakers leak into them. Feedback needs blocks of one."""
+    state = loop.registers[0]
+    references, speakers, _ = channels(loop)
+    feedback_taps = loop.feedback.shape[2]
+    for j in range(references):
+        line = address(loop.references, (j, state.cursor))
+        clear(line)
+        if feedback_taps:
+            for k in range(speakers):
+                past = address(loop.drives, (k, state.cursor - feedback_taps))
+                add_filtered(line, 1, address(loop.feedback, (j, k, 0)), feedback_taps, past)
+        for t in range(state.count):
+            sample = line[t] + address(loop.inputs, (j, 0))[t]
+            if not abs(sample) <= LARGEST_VALUE:
+                sample = _ZERO
+                state.bad_samples += 1
+            line[t] = address(loop.log, (j, state.logged))[t] = sample

@@ -1,0 +1,1 @@
+"""What makes Python loops run as machine code: the compiler settings and a vector type."""

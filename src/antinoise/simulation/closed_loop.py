@@ -1,0 +1,115 @@
+"""Running a controller in a world: equation 6."""
+
+import copy
+import logging
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from antinoise.acoustics.arrays import LARGEST_VALUE
+from antinoise.acoustics.plant import Plant
+from antinoise.acoustics.signal import Signal
+from antinoise.control.controller import Controller
+from antinoise.simulation.air.propagation import (
+    Tracks,
+    new_air,
+    recently_played,
+)
+from antinoise.simulation.drivers import Compiled, Interpreted, Steps
+from antinoise.simulation.run import Run
+from antinoise.simulation.world import World
+
+Progress = Callable[[float], None]
+
+# An error this many times the peak of all that is heard with control off (30 dB) counts as divergence.
+RUNAWAY = 31.6
+_SAMPLES_BETWEEN_PROGRESS = 32_768
+
+
+def simulate(
+    noise: Signal,
+    plant: Plant,
+    controller: Steps,
+    *,
+    disturbance: Signal | None = None,
+    changes: Mapping[float, Plant] | None = None,
+    saturation: float | None = None,
+    microphone_noise_db: float | None = None,
+    bystander: Signal | None = None,
+    seed: int = 0,
+    progress: Progress | None = None,
+) -> Run:
+    """Run `controller`, from its present state, against `noise` on the true `plant`.
+
+    Args:
+        noise: At the reference microphones, at the plant's rate.
+        controller: One of ours, or any object with a `step(x, e)`.
+        disturbance: A recording of the error microphones, in place of the primary path.
+        changes: The true plant from each time on, in seconds.
+        saturation: The speakers put out ``saturation * tanh(drive / saturation)``.
+        microphone_noise_db: White noise in every microphone, relative to its RMS with control off.
+        bystander: Sound that only the error microphones hear. Like their noise, it is not scored.
+        seed: For the microphone noise.
+        progress: Called with the fraction done.
+    """
+    echo = controller.echo if isinstance(controller, Controller) else None
+    world = World(
+        noise,
+        plant,
+        disturbance=disturbance,
+        changes=changes,
+        saturation=saturation,
+        microphone_noise_db=microphone_noise_db,
+        bystander=bystander,
+        seed=seed,
+        before=echo.noise if echo and len(echo.noise) == plant.references else None,
+    )
+    run = with_remedy(run_in(world, controller, progress), world, controller)
+    if run.diverged_at_s is not None:
+        logging.getLogger("antinoise").warning("%s %s", type(controller).__name__, run.outcome)
+    return run
+
+
+def run_in(world: World, controller: Steps, progress: Progress | None = None) -> Run:
+    """`simulate`, for a world that is already made."""
+    plant, length = world.plant, world.length
+    drive, error = (np.zeros((n, length), np.float32) for n in (plant.speakers, plant.microphones))
+    tracks = Tracks(world.reference, world.disturbance, world.extra, drive, error)
+    compiled = isinstance(controller, Controller) and type(controller).step is Controller.step
+    driver = Compiled(controller, world) if compiled else Interpreted(controller, world)  # type: ignore[arg-type]
+    loudest = sum(max(s.max(initial=0), -s.min(initial=0)) for s in (world.disturbance, world.extra))
+    played, n = driver.played, 0
+    for _, stop, true_plant in world.stretches:
+        air = new_air(true_plant, played, world.saturation, min(RUNAWAY * loudest or np.inf, LARGEST_VALUE))
+        while n < stop and not air.registers["diverged"][0]:
+            n = driver.advance(air, tracks, n, min(stop, n + _SAMPLES_BETWEEN_PROGRESS))
+            if progress:
+                progress(n / length)
+        played = recently_played(air)
+        if n < stop:
+            drive[:, n:], error[:, n:] = 0, world.disturbance[:, n:]
+            break
+    events, clipped = driver.finish(played)
+    diverged_at_s = n / plant.sample_rate if n < length else None
+    return Run(world.disturbance, drive, error, plant.sample_rate, events, clipped, diverged_at_s)
+
+
+def with_remedy(run: Run, world: World, controller: Steps) -> Run:
+    """For a diverged run, find by trial a step size that holds to the end of the noise."""
+    if run.diverged_at_s is None or not isinstance(controller, Controller) or not controller.step_size:
+        return run
+    trial = copy.deepcopy(controller)
+    attempt = run
+    for _ in range(16):
+        at_once = attempt.diverged_at_s is not None and attempt.diverged_at_s < 0.03
+        trial.step_size = float(f"{trial.step_size / (20 if at_once else 2.5):.1g}")
+        trial.reset()
+        attempt = run_in(world, trial)
+        if attempt.diverged_at_s is None:
+            last = attempt.reduction_db()[-1]
+            if not last <= 0:
+                return replace(run, stable_step_size=trial.step_size)
+            if last > -0.5:  # too small to matter and still no help: the model is at fault
+                break
+    return run

@@ -1,0 +1,92 @@
+"""The two ways in which a simulation calls a controller."""
+
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from antinoise.acoustics.arrays import Array
+from antinoise.control.controller import Controller
+from antinoise.control.events import Event, record
+from antinoise.errors import InputError
+from antinoise.native.buffers import aligned_zeros
+from antinoise.native.compiler import entry_point
+from antinoise.native.vectors import LANES
+from antinoise.simulation.air.propagation import Air, Tracks, close_loop, play_sample
+from antinoise.simulation.world import World
+
+
+class Steps(Protocol):
+    """Any controller: the drive, from the reference now and the error one sample ago."""
+
+    def step(self, x: Any, e: Any, /) -> Any: ...
+
+
+class Echo(NamedTuple):
+    """The end of one simulation's noise and speaker output, which the next one still hears."""
+
+    noise: Array
+    played: Array
+
+
+class Compiled:
+    """Drives one of our controllers: compiled from one hop to the next."""
+
+    def __init__(self, controller: Controller, world: World) -> None:
+        model, plant = controller.model, world.plant
+        if (model.layout, model.sample_rate) != (plant.layout, plant.sample_rate):
+            raise InputError(
+                f"the controller's model is {model.layout} at {model.sample_rate} Hz and the plant "
+                f"{plant.layout} at {plant.sample_rate} Hz; they must have the same channels and rate"
+            )
+        self._controller, self._world = controller, world
+        self._start_s, self._clipped = controller.elapsed_s, controller.loop.status.clipped_samples
+        self._echo = controller.echo or Echo(world.noise[:, :0], np.zeros((plant.speakers, 0)))
+        self._events: list[Event] = []
+        self.played = np.pad(self._echo.played, [(0, 0), (world.path_taps, 0)])[:, -world.path_taps :]
+
+    def advance(self, air: Air, tracks: Tracks, n: int, stop: int) -> int:
+        loop = self._controller.loop.state
+        run = entry_point(close_loop, loop, air, tracks, n, stop)
+        while (n := run(loop, air, tracks, n, stop)) < stop and not air.registers["diverged"][0]:
+            if event := self._controller.exchange():
+                made_s, applied_s = (round(time_s - self._start_s, 9) for time_s in event[:2])
+                record(self._events, Event(made_s, applied_s, *event[2:]))
+        return n
+
+    def finish(self, played: Array) -> tuple[tuple[Event, ...], int]:
+        taps = self._world.path_taps
+        noise = np.hstack([self._echo.noise, self._world.noise[:, -taps:]])[:, -taps:]
+        self._controller.echo = Echo(noise, played)
+        return tuple(self._events), self._controller.loop.status.clipped_samples - self._clipped
+
+
+class Interpreted:
+    """Drives any object with a `step`, one Python call a sample."""
+
+    def __init__(self, controller: Steps, world: World) -> None:
+        if isinstance(controller, type) or not callable(getattr(controller, "step", None)):
+            raise InputError(
+                f"a controller is an object with step(x, e), such as Auto(plant), not {controller!r}"
+            )
+        self._step, self._plant = controller.step, world.plant
+        self._inputs = aligned_zeros(world.plant.references + world.plant.microphones, LANES)
+        self.played = np.zeros((world.plant.speakers, world.path_taps))
+
+    def advance(self, air: Air, tracks: Tracks, start: int, stop: int) -> int:
+        plant, inputs, single = self._plant, self._inputs, self._plant.layout == "1x1x1"
+        play, x, e = (
+            entry_point(play_sample, air, tracks, 0, True, inputs),
+            *np.split(inputs[:, 0], [plant.references]),
+        )
+        play(air, tracks, start, False, inputs)
+        for n in range(start, stop):
+            y = self._step(x.item(), e.item()) if single else self._step(x.astype(float), e.astype(float))
+            if y is None or (type(y) is not float and np.size(y) != plant.speakers):
+                raise InputError(f"step must return {plant.speakers} drive sample(s), not {y!r}")
+            tracks.drive[:, n] = y
+            if not play(air, tracks, n + 1, True, inputs):
+                return n
+        return stop
+
+    def finish(self, played: Array) -> tuple[tuple[Event, ...], int]:
+        return (), 0

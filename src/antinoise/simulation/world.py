@@ -1,0 +1,131 @@
+"""All of a simulation but its controller: the noise, the true plant, and what else is heard."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from antinoise import limits
+from antinoise.acoustics.arrays import LARGEST_VALUE, Array
+from antinoise.acoustics.plant import Plant
+from antinoise.acoustics.signal import Signal
+from antinoise.errors import InputError
+from antinoise.simulation.air.convolve import convolve_into
+
+
+class Stretch(NamedTuple):
+    """Samples `start` to `stop`, during which the true plant is `plant`."""
+
+    start: int
+    stop: int
+    plant: Plant
+
+
+class World:
+    """A case that several controllers can be run in. The arguments are those of `simulate`.
+
+    `before` is the end of the noise that came earlier, (references, time), which is still in the air.
+    """
+
+    def __init__(
+        self,
+        noise: Signal,
+        plant: Plant,
+        *,
+        disturbance: Signal | None = None,
+        changes: Mapping[float, Plant] | None = None,
+        saturation: float | None = None,
+        microphone_noise_db: float | None = None,
+        bystander: Signal | None = None,
+        seed: int = 0,
+        before: Array | None = None,
+    ) -> None:
+        if saturation is not None and not 0 < saturation <= LARGEST_VALUE:
+            raise InputError(f"the saturation level must be above zero, not {saturation}")
+        _check_signal(noise, "noise", plant, plant.references, "reference")
+        self.plant, self.saturation, self.sample_rate = plant, saturation, plant.sample_rate
+        self.length = noise.length if disturbance is None else _common_length(noise, disturbance, plant)
+        widest = max(plant.microphones, plant.speakers)
+        limits.at_most(widest * self.length, limits.MOST_SAMPLES, "samples over all channels")
+        self.stretches = _stretches(plant, changes or {}, self.length)
+        self.noise = self.reference = np.require(noise.samples[:, : self.length], requirements="CW")
+        if disturbance is None:
+            self.disturbance = self._through_primary(self.noise[:, :0] if before is None else before)
+        else:
+            self.disturbance = np.require(disturbance.samples[:, : self.length], requirements="CW")
+        self.extra = np.zeros((plant.microphones, 0), np.float32)
+        if microphone_noise_db is not None:
+            if not -200 <= microphone_noise_db <= 60:
+                raise InputError(f"microphone noise must be from -200 to 60 dB, not {microphone_noise_db}")
+            rng = np.random.default_rng(seed)
+            self.reference = self.noise + _hiss(self.noise, microphone_noise_db, rng)
+            self.extra = _hiss(self.disturbance, microphone_noise_db, rng)
+        if bystander is not None:
+            _check_signal(bystander, "bystander", plant, plant.microphones if bystander.channels > 1 else 1)
+            if not self.extra.size:
+                self.extra = np.zeros_like(self.disturbance)
+            self.extra[:, : bystander.length] += bystander.samples[:, : self.length]
+
+    @property
+    def path_taps(self) -> int:
+        """The length of the longest true path."""
+        return max(path.shape[2] for stretch in self.stretches for path in stretch.plant.paths.values())
+
+    def _through_primary(self, before: Array) -> Array:
+        disturbance = np.empty((self.plant.microphones, self.length), np.float32)
+        for start, stop, plant in self.stretches:
+            if plant.primary is None:
+                raise InputError(
+                    "the plant has no primary path; give a recording of the error microphones as the "
+                    "disturbance (--disturbance FILE)"
+                )
+            convolve_into(disturbance, plant.primary, self.noise, start, stop, before)
+        return disturbance
+
+
+def _check_signal(signal: Signal, what: str, plant: Plant, channels: int, kind: str = "microphone") -> None:
+    if not isinstance(signal, Signal):
+        raise InputError(f"the {what} must be a Signal(samples, sample_rate), not {type(signal).__name__}")
+    if signal.sample_rate != plant.sample_rate:
+        raise InputError(
+            f"the {what} is at {signal.sample_rate} Hz and the plant at {plant.sample_rate} Hz; "
+            f"use .resample({plant.sample_rate})"
+        )
+    if signal.channels != channels:
+        raise InputError(
+            f"the {what} has {signal.channels} channel(s) and the plant {channels} {kind}(s); "
+            "choose channels with .pick(...)"
+        )
+
+
+def _common_length(noise: Signal, disturbance: Signal, plant: Plant) -> int:
+    _check_signal(disturbance, "disturbance", plant, plant.microphones)
+    if abs(noise.length - disturbance.length) > plant.sample_rate / 100:
+        raise InputError(
+            f"the noise lasts {noise.duration_s:.2f} s and the disturbance {disturbance.duration_s:.2f} s; "
+            "they must be recorded together, so cut them to the same span"
+        )
+    return min(noise.length, disturbance.length)
+
+
+def _stretches(plant: Plant, changes: Mapping[float, Plant], length: int) -> list[Stretch]:
+    plants = {0: plant}
+    for time_s, changed in sorted(changes.items()):
+        if (changed.layout, changed.sample_rate) != (plant.layout, plant.sample_rate):
+            raise InputError(
+                f"the plant from {time_s:g} s on, {changed}, must have the channels and rate of {plant}"
+            )
+        if not 0 <= time_s < length / plant.sample_rate:
+            raise InputError(
+                f"a change at {time_s:g} s lies outside the {length / plant.sample_rate:g} s of noise"
+            )
+        plants[round(time_s * plant.sample_rate)] = changed
+    return list(map(Stretch, plants, [*list(plants)[1:], length], plants.values()))
+
+
+def _hiss(signal: Array, level_db: float, rng: np.random.Generator) -> Array:
+    """White noise, `level_db` relative to each channel's RMS."""
+    rms = np.sqrt(np.einsum("ct,ct->c", signal, signal, dtype=float) / signal.shape[1])
+    hiss = rng.standard_normal(signal.shape, np.float32)
+    hiss *= (rms * 10 ** (level_db / 20))[:, None]
+    return hiss
