@@ -1,43 +1,82 @@
-"""The symmetric block-Toeplitz systems that least-squares filters come from."""
+"""The symmetric block-Toeplitz systems that least-squares filters come from.
+
+The system is ``sum_b correlation[a - b] @ w[b] = right[a]``, where ``correlation[-k] = correlation[k].T``.
+`correlation` is (taps, channels, channels), positive definite as a whole; `right` and w are
+(taps, channels, columns).
+"""
+
+from collections.abc import Callable
 
 import numpy as np
+from scipy import fft
 from scipy.linalg import solve_toeplitz
+from scipy.linalg.lapack import dgesv
 
+from antinoise import limits
 from antinoise.acoustics.arrays import Array
+
+MOST_WORK = 2**41  # taps^2 x channels^3: a few minutes
 
 
 def solve_block_toeplitz(correlation: Array, right: Array) -> Array:
-    """Solve ``sum_b correlation[a - b] @ w[b] = right[a]``, where ``correlation[-k] = correlation[k].T``.
-
-    Args:
-        correlation: (taps, channels, channels), positive definite as a whole.
-        right: (taps, channels, columns).
-
-    Returns:
-        w, shaped like `right`. Levinson's recursion takes taps squared, where a dense solver takes cubed.
-    """
-    taps, size, columns = right.shape
-    if size == 1:
+    """Solve the system once."""
+    if right.shape[1] == 1:
         return solve_toeplitz(correlation[:, 0, 0], right[:, 0]).reshape(right.shape)
+    return toeplitz_inverse(correlation)(right)
+
+
+def toeplitz_inverse(correlation: Array) -> Callable[[Array], Array]:
+    """A function that solves the system for any right side, by FFT (the Gohberg-Semencul formula)."""
+    taps = len(correlation)
+    check_size(taps, correlation.shape[1])
+    size = fft.next_fast_len(2 * taps, real=True)
+    forward, backward = _predictors(correlation)
+    backward = np.concatenate([np.zeros_like(backward[:1]), backward[:-1]])
+    forward, backward = fft.rfft(forward, size, axis=0), fft.rfft(backward, size, axis=0)
+
+    def solve(right: Array) -> Array:
+        spectrum = fft.rfft(right, size, axis=0).conj()
+
+        def gram(factor: Array) -> Array:
+            inner = fft.irfft((factor.swapaxes(1, 2) @ spectrum).conj(), size, axis=0)[:taps]
+            return factor @ fft.rfft(inner, size, axis=0)
+
+        return fft.irfft(gram(forward) - gram(backward), size, axis=0)[:taps]
+
+    return solve
+
+
+def check_size(taps: int, channels: int) -> None:
+    """Refuse a system that would take too long to solve."""
+    most_taps = int((MOST_WORK / channels**3) ** 0.5)
+    limits.at_most(taps, most_taps, f"taps in each of {channels} filters that are fitted together")
+
+
+def _predictors(correlation: Array) -> tuple[Array, Array]:
+    """The forward and backward prediction-error filters, scaled to leave errors of unit power.
+
+    Levinson's recursion takes taps squared, where a dense solver takes cubed.
+    """
+    taps, size, _ = correlation.shape
+    if size == 1:
+        first = solve_toeplitz(correlation[:, 0, 0], np.eye(1, taps)[0]).reshape(taps, 1, 1)
+        return first / np.sqrt(first[0]), first[::-1] / np.sqrt(first[0])
     # One row of the matrix, left of its diagonal: [R(taps-1) ... R(1)].
     row = np.ascontiguousarray(correlation[:0:-1].transpose(1, 0, 2)).reshape(size, -1)
     # The forward predictor grows downward and the backward one upward, so neither is ever shifted.
     forward, backward = np.zeros((2, taps * size, size))
     forward[:size] = backward[-size:] = np.eye(size)
     forward_error = backward_error = correlation[0]
-    solution = np.zeros((taps * size, columns))
-    solution[:size] = np.linalg.solve(correlation[0], right[0])
-    for order in range(1, taps):
-        known = order * size
+    for known in range(size, taps * size, size):
         ahead, behind = forward[: known + size], backward[-known - size :]
         mismatch = row[:, -known:] @ forward[:known]
-        forward_gain = np.linalg.solve(backward_error, mismatch)
-        backward_gain = np.linalg.solve(forward_error, mismatch.T)
+        forward_gain = dgesv(backward_error, mismatch)[2]
+        backward_gain = dgesv(forward_error, mismatch.T)[2]
         change = behind @ forward_gain
         behind -= ahead @ backward_gain
         ahead -= change
         forward_error = forward_error - mismatch.T @ forward_gain
         backward_error = backward_error - mismatch @ backward_gain
-        missing = right[order] - row[:, -known:] @ solution[:known]
-        solution[: known + size] += behind @ np.linalg.solve(backward_error, missing)
-    return solution.reshape(right.shape)
+    forward = forward @ np.linalg.inv(np.linalg.cholesky(forward_error)).T
+    backward = backward @ np.linalg.inv(np.linalg.cholesky(backward_error)).T
+    return forward.reshape(correlation.shape), backward.reshape(correlation.shape)

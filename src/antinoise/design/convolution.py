@@ -1,0 +1,68 @@
+"""Convolution and correlation of long recordings, a stretch at a time so that memory stays small."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from scipy import fft
+
+from antinoise.acoustics.arrays import Array, fit_length, power_of_two
+
+_STRETCH = 2**17  # samples transformed in one call: enough to vectorise, few enough to stay in cache
+
+
+def convolve(paths: Array, signal: Array) -> Array:
+    """`signal`, (inputs, time), through `paths`, (outputs, inputs, taps), from rest, in its own precision."""
+    length = signal.shape[1]
+    result = np.empty((len(paths), length), signal.dtype)
+    for start, stretch in convolved_stretches(paths, signal):
+        result[:, start : start + stretch.shape[1]] = stretch
+    return result
+
+
+def convolved_stretches(paths: Array, signal: Array) -> Iterator[tuple[int, Array]]:
+    """Yield `convolve`'s result in pieces, each with the sample at which it starts."""
+    taps, length = paths.shape[2], signal.shape[1]
+    size = _transform_size(taps, length)
+    response = fft.rfft(paths, size).astype(np.result_type(signal, np.complex64))
+    for start, blocks in _blocks(signal, taps, size, max(1, _STRETCH // size // len(paths))):
+        spectra = fft.rfft(blocks)
+        product = sum(response[:, i, None] * spectrum for i, spectrum in enumerate(spectra))
+        yield start, fft.irfft(product, size)[..., taps - 1 :].reshape(len(paths), -1)[:, : length - start]
+
+
+def correlate(outputs: Array, inputs: Array, lags: int, skip: int = 0) -> Array:
+    """``sum_n outputs[o, n] inputs[i, n - lag]`` over n from `skip` on: (outputs, inputs, lags)."""
+    size = _transform_size(lags, inputs.shape[1])
+    hop = size - lags + 1
+    total = np.zeros((len(outputs), len(inputs), size // 2 + 1), complex)
+    for start, blocks in _blocks(inputs, lags, size, max(1, _STRETCH // size)):
+        span = blocks.shape[1] * hop
+        late = fit_length(outputs[:, start : start + span], span).astype(float, copy=False)
+        late[:, : max(0, skip - start)] = 0
+        late = fft.rfft(late.reshape(len(outputs), -1, hop), size)
+        total += np.einsum("obf,ibf->oif", late, fft.rfft(blocks.astype(float)).conj())
+    return np.roll(fft.irfft(total, size), lags - 1, axis=2)[..., :lags]
+
+
+def taper(length: int, rise: int, fall: int) -> Array:
+    """Ones, with ends that rise from and fall to zero as a raised cosine."""
+    window = np.ones(length)
+    window[:rise] *= np.sin(np.pi / 2 * (np.arange(rise) + 0.5) / max(rise, 1)) ** 2
+    window[length - fall :] *= np.cos(np.pi / 2 * (np.arange(fall) + 0.5) / max(fall, 1)) ** 2
+    return window
+
+
+def _transform_size(taps: int, length: int) -> int:
+    return power_of_two(min(max(4 * taps, 1024), length + taps))
+
+
+def _blocks(signal: Array, taps: int, size: int, count: int) -> Iterator[tuple[int, Array]]:
+    """Yield up to `count` overlap-save blocks at once, (channels, blocks, size), and where they start."""
+    hop, length = size - taps + 1, signal.shape[1]
+    for start in range(0, length, count * hop):
+        span = min(count, -((start - length) // hop)) * hop
+        stretch = np.zeros((len(signal), taps - 1 + span), signal.dtype)
+        known = signal[:, max(0, start - taps + 1) : start + span]
+        stretch[:, max(0, taps - 1 - start) :][:, : known.shape[1]] = known
+        yield start, sliding_window_view(stretch, size, axis=1)[:, ::hop]

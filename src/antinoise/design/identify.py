@@ -1,0 +1,156 @@
+"""A path from what was played and what was recorded."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from antinoise import limits
+from antinoise.acoustics.arrays import Array, fit_length
+from antinoise.acoustics.signal import Signal
+from antinoise.design import timing
+from antinoise.design.diagnoses import Diagnosis, diagnose_excitation, diagnose_microphone
+from antinoise.design.path_fit import PathFit, fit_noisy_path
+from antinoise.design.spectra import power_spectrum, segment_size, unexplained_spectrum
+from antinoise.errors import InputError
+
+
+@dataclass(frozen=True, eq=False)
+class Identification:
+    """A measured path and how far to trust it.
+
+    Attributes:
+        path: (outputs, inputs, taps), with the measurement's own sign, gain and latency.
+        hz: The frequencies of `coherence`.
+        coherence: The share of each recording that the played signals explain, (outputs, frequencies).
+        mean_coherence: The same over all frequencies, weighted by the recording's power, (outputs,).
+        fit_db: By how much the path's prediction error lies below a fresh recording, (outputs,).
+        diagnoses: What went wrong; empty for a good measurement.
+    """
+
+    path: Array
+    sample_rate: int
+    hz: Array
+    coherence: Array
+    mean_coherence: Array
+    fit_db: Array
+    diagnoses: tuple[Diagnosis, ...]
+
+    @property
+    def delays(self) -> Array:
+        """Each path's first tap within 20 dB of its peak, (outputs, inputs)."""
+        return timing.onset(self.path)
+
+    @property
+    def delay(self) -> int:
+        """The least of `delays`, in samples."""
+        return int(self.delays.min())
+
+    def check_usable(self) -> None:
+        """Raise `InputError` if a fault makes the path useless."""
+        if faults := [diagnosis.message for diagnosis in self.diagnoses if diagnosis.fatal]:
+            raise InputError(". ".join(faults))
+
+    def as_dict(self) -> dict[str, Any]:
+        return {
+            "sample_rate": self.sample_rate,
+            "taps": self.path.shape[2],
+            "delay_samples": self.delays.tolist(),
+            "fit_db": self.fit_db.tolist(),
+            "mean_coherence": self.mean_coherence.tolist(),
+            "diagnoses": [vars(diagnosis) for diagnosis in self.diagnoses],
+        }
+
+
+def identify(played: Signal, recorded: Signal | Sequence[Signal], taps: int) -> Identification:
+    """Fit a path of `taps` taps from each played channel to each recorded one, by least squares.
+
+    Args:
+        played: A sweep or noise. Several channels must be independent of one another.
+        recorded: Started together with `played`; it may run longer. Several are repeats of one
+            measurement, which are brought to their median latency and averaged.
+    """
+    taps = limits.checked_taps(taps)
+    takes = [recorded] if isinstance(recorded, Signal) else list(recorded)
+    _check_fitting(played, takes, taps)
+    rate = played.sample_rate
+    length = min(played.length + taps, *(take.length for take in takes))
+    repeats, diagnoses = _aligned([take.samples[:, :length] for take in takes], rate)
+    x, d = fit_length(played.samples, length), np.mean(repeats, axis=0)
+    x, d, fit = _fit_without_cut_ends(x, d, taps, played.length)
+
+    diagnoses += diagnose_excitation(x, rate)
+    for index in range(len(d)):
+        one = slice(index, index + 1)
+        own_fit = PathFit(**{name: value[one] for name, value in vars(fit).items()})
+        found = diagnose_microphone(x, d[one], own_fit, [t.samples[index] for t in takes], rate)
+        label = f"channel {index}: " if len(d) > 1 else ""
+        diagnoses += [replace(diagnosis, message=label + diagnosis.message) for diagnosis in found]
+
+    size = segment_size(x.shape[1], rate)
+    total = power_spectrum(d - fit.offset[:, None].astype(d.dtype), size)
+    explained = np.clip(total - unexplained_spectrum(x, fit.residual, size), 0, None)
+    total += 1e-300
+    hz, mean = np.fft.rfftfreq(size, 1 / rate), explained.sum(1) / total.sum(1)
+    return Identification(fit.path, rate, hz, explained / total, mean, fit.fit_db, tuple(diagnoses))
+
+
+def _check_fitting(played: Signal, takes: list[Signal], taps: int) -> None:
+    if len({take.channels for take in takes}) != 1:
+        raise InputError("give one recording, or repeats that all have the same channels")
+    for take in takes:
+        if take.sample_rate != played.sample_rate:
+            raise InputError(
+                f"the sample rates are unequal: played at {played.sample_rate} Hz, recorded at "
+                f"{take.sample_rate} Hz; play and record at one rate, on one sound card"
+            )
+    if silent := np.flatnonzero(~played.samples.any(1)).tolist():
+        raise InputError(f"played channel {silent[0]} is silent; choose the channels that were played")
+    length = min(played.length + taps, *(take.length for take in takes))
+    if length < 2 * taps * played.channels:
+        raise InputError(
+            f"{length:,} samples are too short to fit {taps * played.channels:,} taps; "
+            "record at least twice as many samples as taps, or use fewer taps"
+        )
+
+
+def _aligned(repeats: list[Array], sample_rate: int) -> tuple[list[Array], list[Diagnosis]]:
+    """Repeats moved to their median latency, and a diagnosis if any had to move."""
+    loudest = repeats[0].std(1).argmax()
+    found = [timing.lag(repeats[0][loudest], repeat[loudest]) for repeat in repeats[1:]]
+    if None in found:
+        message = f"repeat {found.index(None) + 2} holds nothing of the first, as if muted; leave one out"
+        return repeats, [Diagnosis("muted", message, fatal=True)]
+    lags = np.array([0, *found])
+    spread, most = int(np.ptp(lags)), int(np.abs(lags).max())
+    if spread == 0:
+        return repeats, []
+    message = (
+        f"the latency differs between repeats by a spread of {spread} samples "
+        f"({1000 * spread / sample_rate:.2f} ms; offsets {', '.join(map(str, lags - lags.min()))}), and the "
+        "path has the median; a controller needs a fixed latency, so play and record in one duplex stream"
+    )
+    starts = 2 * most + lags - np.sort(lags)[len(lags) // 2]
+    length = repeats[0].shape[1]
+    padded = [np.pad(repeat, [(0, 0), (2 * most, 2 * most)], "edge") for repeat in repeats]
+    moved = [repeat[:, start : start + length] for repeat, start in zip(padded, starts, strict=True)]
+    return moved, [Diagnosis("latency", message)]
+
+
+def _fit_without_cut_ends(x: Array, d: Array, taps: int, played_length: int) -> tuple[Array, Array, PathFit]:
+    """Fit as if silence surrounded what was played, unless the ends show that it is an excerpt."""
+    fit = fit_noisy_path(x, d, taps)
+    end = min(played_length, x.shape[1])
+    if end < 4 * taps * len(x):
+        return x, d, fit
+
+    def leftover(fit: PathFit, part: slice) -> float:
+        return np.sum(fit.residual[:, part] ** 2, dtype=float) / max(1, fit.residual[0, part].size)
+
+    middle = leftover(fit, slice(taps, end))
+    if max(leftover(fit, slice(taps)), leftover(fit, slice(end, None))) > 2 * middle:
+        inner = fit_noisy_path(x[:, :end], d[:, :end], taps, skip=taps)
+        if leftover(inner, slice(taps, end)) < 0.9 * middle:
+            return x[:, :end], d[:, :end], inner
+    return x, d, fit

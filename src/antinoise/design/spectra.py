@@ -1,0 +1,50 @@
+"""Averaged spectra of recordings, and how much of one recording another can explain."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from scipy import fft
+
+from antinoise.acoustics.arrays import Array, fit_length, power_of_two
+from antinoise.design.convolution import taper
+
+_BATCH = 64  # segments transformed in one call
+
+
+def segment_size(length: int, sample_rate: int) -> int:
+    """About 8 Hz of resolution, or less if a short recording would leave too few segments to average."""
+    return max(8, power_of_two(min(sample_rate / 8, length / 32)))
+
+
+def power_spectrum(signal: Array, size: int) -> Array:
+    """Welch's estimate, (channels, frequencies), in the same arbitrary unit for signals of one length."""
+    return sum(((np.abs(spectra) ** 2).sum(1) for spectra in _segments(signal, size)), np.zeros(1))
+
+
+def unexplained_spectrum(inputs: Array, residual: Array, size: int) -> Array:
+    """The part of `residual`'s `power_spectrum` that no filter of `inputs`, causal or not, can remove.
+
+    Give it what a fitted path leaves of a recording: the path's delay and ringing would otherwise
+    spill out of each segment and read as incoherence.
+    """
+    auto = np.zeros((size // 2 + 1, len(inputs), len(inputs)), complex)
+    cross = np.zeros((size // 2 + 1, len(inputs), len(residual)), complex)
+    count = 0
+    for x, r in zip(_segments(inputs, size), _segments(residual, size), strict=True):
+        auto += np.einsum("isf,jsf->fij", x.conj(), x)
+        cross += np.einsum("isf,osf->fio", x.conj(), r)
+        count += x.shape[1]
+    explained = (cross.conj() * (np.linalg.pinv(auto, hermitian=True) @ cross)).sum(1).real.T
+    # Each input explains one segment's worth of anything, by chance.
+    return np.maximum(power_spectrum(residual, size) - explained, 0) * count / max(count - len(inputs), 1)
+
+
+def _segments(signal: Array, size: int) -> Iterator[Array]:
+    """Transforms of half-overlapping Hann segments, in batches: (channels, segments, frequencies)."""
+    if signal.shape[1] < size:
+        signal = fit_length(signal, size)
+    segments = sliding_window_view(signal, size, axis=1)[:, :: size // 2]
+    window = taper(size, size // 2, size // 2)
+    for first in range(0, segments.shape[1], _BATCH):
+        yield fft.rfft(segments[:, first : first + _BATCH] * window)
