@@ -1,0 +1,1 @@
+"""Results for people: words, figures, sounds and the pages that hold them."""
