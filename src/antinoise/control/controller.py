@@ -32,6 +32,7 @@ class Controller:
         bank: The filters that a command's index refers to.
         coprocessor: The frame-rate half, if any.
         normalised: Whether the step is divided by the filtered reference's power.
+        guarded: Whether the sample loop removes sensor offsets, fades in, and ducks a runaway.
     """
 
     selector_name: str | None = None
@@ -46,10 +47,12 @@ class Controller:
         bank: Bank | None = None,
         coprocessor: Coprocessor | None = None,
         normalised: bool = True,
+        guarded: bool = False,
     ) -> None:
         if not 0 <= step_size < np.inf:
             raise InputError(f"the step size must be zero or more, not {step_size}")
-        self.model, self.bank, self.coprocessor, self.normalised = model, bank, coprocessor, normalised
+        self.model, self.bank, self.coprocessor = model, bank, coprocessor
+        self.normalised, self.guarded = normalised, guarded
         self.taps, self.step_size = limits.checked_taps(taps), float(step_size)
         zeros = np.zeros((model.speakers, model.references, 1), np.float32)
         self.start = fit_length(zeros if start is None else start, self.taps)
@@ -58,7 +61,9 @@ class Controller:
 
     def reset(self) -> None:
         """Forget everything heard and learned."""
-        self.loop = SampleLoop(self.model, self.taps, self.hop, self.bank, normalised=self.normalised)
+        self.loop = SampleLoop(
+            self.model, self.taps, self.hop, self.bank, normalised=self.normalised, guarded=self.guarded
+        )
         self.loop.obey(Command("started", "reset", filter=self.start, step_size=self.step_size))
         self.events: deque[Event] = deque(maxlen=_EVENTS_KEPT)  # the latest; a Run has all of its own
         self.echo: Any = None  # the sound still in the air when the last simulation ended

@@ -12,6 +12,8 @@ class Status:
 
     bad_samples: int  # non-finite inputs that were ignored
     clipped_samples: int  # drives held at the limit
+    ducks: int  # times that the guard turned the drive down
+    strikes: int  # against the loop, for running away again soon after a duck; zero once all is well
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,6 +39,8 @@ class Command:
     gain: float | None = None
     step_size: float | None = None
     secondary: Array | None = None  # a new model, (microphones, speakers, taps)
+    off_gain: float | None = None  # for the guard: error power over reference power with control off
+    bystander_power: float | None = None  # for the guard: error peaks up to this are not our doing
 
 
 class Coprocessor(Protocol):

@@ -16,8 +16,10 @@ REGULARISER = 1e-7
 class SampleLoop:
     """Holds the compiled loop's state, reports what it heard, and obeys commands."""
 
-    def __init__(self, model: Plant, taps: int, hop: int, bank: Bank | None, *, normalised: bool) -> None:
-        self.state = new_state(model, taps, hop, normalised=normalised)
+    def __init__(
+        self, model: Plant, taps: int, hop: int, bank: Bank | None, *, normalised: bool, guarded: bool
+    ) -> None:
+        self.state = new_state(model, taps, hop, normalised=normalised, guarded=guarded)
         self._taps, self._bank = taps, bank
         self._set_secondary(model.secondary)
 
@@ -36,8 +38,9 @@ class SampleLoop:
 
     @property
     def status(self) -> Status:
-        registers = self.state.registers[0]
-        return Status(int(registers["bad_samples"]), int(registers["clipped_samples"]))
+        registers, guard = self.state.registers[0], self.state.guard[0]
+        counts = registers["bad_samples"], registers["clipped_samples"], guard["ducks"], guard["strikes"]
+        return Status(*map(int, counts))
 
     def report(self) -> Report:
         """What was heard in the hop that has just filled. The next hop starts."""
@@ -60,7 +63,7 @@ class SampleLoop:
             if new is not None:
                 state.fading[:] += (self.filter - new)[..., ::-1]
                 state.weights[..., : self._taps] = new[..., ::-1]
-                registers["adapting"] = 0
+                registers["adapting"] = registers["shrinking"] = 0
             sounding = registers["gain"] - leaving * registers["gain_change"]
             if command.gain is not None:
                 registers["gain"] = command.gain
@@ -68,6 +71,11 @@ class SampleLoop:
             registers["fade_left"], registers["fade_slope"] = command.fade, 1 / max(command.fade, 1)
         if command.step_size is not None:
             registers["step_size"] = command.step_size
+        if command.off_gain is not None:
+            state.guard["off_gain"] = command.off_gain
+        if command.bystander_power is not None:
+            state.guard["heard_off"] = max(state.guard["heard_off"][0], command.bystander_power)
+            state.guard["strikes"] = 0
         if command.secondary is not None:
             self._set_secondary(command.secondary)
 

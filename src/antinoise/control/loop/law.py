@@ -7,6 +7,7 @@ the same for any block size: longer blocks are only faster, and need the referen
 import numpy as np
 
 from antinoise.acoustics.arrays import LARGEST_VALUE
+from antinoise.control.loop.guard import slower, watch
 from antinoise.control.loop.lags import correct_outputs, tabulate_lags
 from antinoise.control.loop.state import LoopState, channels
 from antinoise.native.compiler import inlined
@@ -55,7 +56,7 @@ def speak(loop: LoopState) -> None:
     if state.fade_left > 0:
         state.fade_left -= 1
         leaving = np.float32(state.fade_left) * state.fade_slope
-    gain = state.gain - leaving * state.gain_change
+    gain = (state.gain - leaving * state.gain_change) * np.float32(loop.guard[0].duck)
     for k in range(speakers):
         outputs = address(loop.outputs, (0, k, state.heard))
         y = gain * (outputs[0] + leaving * outputs[speakers * LANES])
@@ -83,19 +84,25 @@ def hear(loop: LoopState) -> None:
                 state.power += np.float64(r[0]) ** 2 - np.float64(r[-state.taps]) ** 2
     # Beta follows the reference's recent peak, so that the level drops out of the result.
     state.regulariser = max(state.regulariser * state.regulariser_decay, state.regulariser_scale * loudness)
-    step = state.step_size
+    guard, error_power = loop.guard[0], 0.0
+    step = state.step_size if guard.duck == 1 else 0.0
     if state.normalised:
         step = step / (max(state.power, 0.0) + state.regulariser + _LEAST_POWER)
     for m in range(microphones):
-        error = address(loop.inputs, (references + m, 0))[0]
-        if not abs(error) <= LARGEST_VALUE:
-            error = _ZERO
-            state.bad_samples += 1
+        error = _clean(
+            loop, references + m, address(loop.inputs, (references + m, 0))[0], guard.error_offset_rate
+        )
+        error_power += np.float64(error) ** 2
         address(loop.log, (references + m, 0))[state.logged] = error
         gain = np.float32(step) * error
         address(loop.gains, (m, 0))[u] = gain
         if state.lag_age > 0:
             correct_outputs(loop, m, u, gain)
+    if guard.enabled:
+        guard.error_offset_rate = slower(loop.guard, guard.error_offset_rate)
+        if watch(loop.guard, loudness, error_power):
+            state.step_size *= 0.5
+            state.shrinking = 1
     state.adapting = step > 0 or (u > 0 and state.adapting > 0)
     state.heard += 1
     state.logged += 1
@@ -115,6 +122,11 @@ def _update_weights(loop: LoopState) -> None:
                     r = address(loop.filtered, (m, k, j, state.cursor + 1 - state.taps))
                     add_correlation(w, state.taps, gains, state.heard, r)
     state.adapting = 0
+    if state.shrinking and loop.guard[0].duck == 0:  # after a strike, once it cannot click
+        state.shrinking = 0
+        weights = address(loop.weights, (0, 0, 0))
+        for i in range(loop.weights.size):
+            weights[i] *= np.float32(0.25)
 
 
 @inlined
@@ -142,7 +154,7 @@ def _take_references(loop: LoopState) -> None:
     """Store the references, less what the speakers leak into them. Feedback needs blocks of one."""
     state = loop.registers[0]
     references, speakers, _ = channels(loop)
-    feedback_taps = loop.feedback.shape[2]
+    guard, feedback_taps = loop.guard[0], loop.feedback.shape[2]
     for j in range(references):
         line = address(loop.references, (j, state.cursor))
         clear(line)
@@ -150,9 +162,24 @@ def _take_references(loop: LoopState) -> None:
             for k in range(speakers):
                 past = address(loop.drives, (k, state.cursor - feedback_taps))
                 add_filtered(line, 1, address(loop.feedback, (j, k, 0)), feedback_taps, past)
-        for t in range(state.count):
-            sample = line[t] + address(loop.inputs, (j, 0))[t]
-            if not abs(sample) <= LARGEST_VALUE:
-                sample = _ZERO
-                state.bad_samples += 1
+    for t in range(state.count):
+        for j in range(references):
+            line = address(loop.references, (j, state.cursor))
+            sample = _clean(loop, j, line[t] + address(loop.inputs, (j, 0))[t], guard.reference_offset_rate)
             line[t] = address(loop.log, (j, state.logged))[t] = sample
+        if guard.enabled:
+            guard.reference_offset_rate = slower(loop.guard, guard.reference_offset_rate)
+
+
+@inlined
+def _clean(loop: LoopState, sensor: int, sample: np.float32, offset_rate: float) -> np.float32:
+    """Zero in place of a sample that is no number; under the guard, the sample less its sensor's offset."""
+    if not abs(sample) <= LARGEST_VALUE:
+        loop.registers[0].bad_samples += 1
+        return _ZERO
+    if not loop.guard[0].enabled:
+        return sample
+    offset = address(loop.offsets, (sensor,))
+    centred = sample - offset[0]
+    offset[0] += offset_rate * centred
+    return np.float32(centred)

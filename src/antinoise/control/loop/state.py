@@ -7,6 +7,7 @@ import numpy as np
 from antinoise import limits
 from antinoise.acoustics.arrays import Array
 from antinoise.acoustics.plant import Plant
+from antinoise.control.loop.guard import new_guard
 from antinoise.native.buffers import aligned_zeros, oldest_first, round_up
 from antinoise.native.compiler import inlined
 from antinoise.native.vectors import LANES
@@ -28,6 +29,7 @@ REGISTERS = np.dtype(
         ("logged", "i8"),  # samples of this hop that are complete
         ("listening", "i8"),  # a drive has gone out, and its error has not come back
         ("adapting", "i8"),  # `gains` holds updates that `weights` lacks
+        ("shrinking", "i8"),  # the guard has asked for a smaller filter
         ("lag_age", "i8"),  # samples since `lag_anchor` was computed afresh
         # Equation 7's denominator.
         ("power", "f8"),
@@ -50,6 +52,8 @@ class LoopState(NamedTuple):
 
     several: tuple[bool, ...]  # empty for 1x1x1, so that case compiles with no channel loops
     registers: Array  # one record of REGISTERS
+    guard: Array  # one record of GUARD
+    offsets: Array  # (J + M,): each sensor's DC offset, followed only under the guard
     weights: Array  # (K, J, L): w
     fading: Array  # (K, J, L): the filter that is leaving, minus w
     secondary: Array  # (M, K, taps): the model of the secondary path
@@ -65,7 +69,7 @@ class LoopState(NamedTuple):
     lag_table: Array  # (M, K, 1 + LANES, LANES): see `lags`
 
 
-def new_state(model: Plant, taps: int, hop: int, *, normalised: bool) -> LoopState:
+def new_state(model: Plant, taps: int, hop: int, *, normalised: bool, guarded: bool) -> LoopState:
     references, speakers, microphones = model.references, model.speakers, model.microphones
     feedback = np.zeros((references, speakers, 1)) if model.feedback is None else model.feedback
     history = round_up(max(taps + 2 * LANES, model.secondary.shape[2], feedback.shape[2]), LANES)
@@ -81,6 +85,8 @@ def new_state(model: Plant, taps: int, hop: int, *, normalised: bool) -> LoopSta
     return LoopState(
         several=() if references == speakers == microphones == 1 else (True,),
         registers=registers,
+        guard=new_guard(model, guarded),
+        offsets=np.zeros(references + microphones),
         weights=aligned_zeros(speakers, references, round_up(taps, LANES)),
         fading=aligned_zeros(speakers, references, taps),
         secondary=oldest_first(model.secondary),
