@@ -32,3 +32,16 @@ def mean_db(reductions: Array) -> float | None:
     """The mean of per-window reductions, leaving silent windows out. None if all were silent."""
     heard = reductions[~np.isnan(reductions)]
     return float(heard.mean()) if len(heard) else None
+
+
+def time_to_reach(reductions: Array, target_db: float, window_s: float, hold_s: float = 0.5) -> float | None:
+    """When the reduction first reaches `target_db` and keeps it for `hold_s`: the end of that window.
+
+    None if it never does. Silent windows neither count nor break the hold.
+    """
+    heard = np.flatnonzero(~np.isnan(reductions))
+    if not len(heard):
+        return None
+    hold = max(1, min(round(hold_s / window_s), len(heard)))
+    kept = np.lib.stride_tricks.sliding_window_view(reductions[heard] >= target_db, hold).all(1)
+    return round(float(heard[kept.argmax()] + 1) * window_s, 6) if kept.any() else None

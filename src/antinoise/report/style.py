@@ -1,13 +1,13 @@
 """One look for every figure. Each controller has its colour, and a marker for print and the colour-blind."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import cycle
 from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import FixedLocator, FuncFormatter, NullLocator
+from matplotlib.ticker import NullLocator
 
 
 class Look(NamedTuple):
@@ -43,6 +43,11 @@ def looks(names: Iterable[str]) -> dict[str, Look]:
     return {name: LOOKS.get(name) or next(others) for name in names}
 
 
+def colours_by_label(labels: Mapping[str, str]) -> dict[str, str]:
+    """For the swatches in a table: from each controller's name and label, to its label and colour."""
+    return {labels[name]: look.color for name, look in looks(labels).items()}
+
+
 def new_figure(
     rows: int = 1, columns: int = 1, size: tuple[float, float] = NARROW, **shared: Any
 ) -> tuple[Figure, list[Axes]]:
@@ -74,11 +79,16 @@ def plain(text: str) -> str:
     return text.replace("$", r"\$")
 
 
-def frequency_axis(axes: Axes, low_hz: float, high_hz: float, which: str = "x") -> None:
-    """A logarithmic axis with ticks at the octaves that acousticians use."""
-    axes.set(**{f"{which}scale": "log", f"{which}lim": (low_hz, high_hz)})
-    axis = getattr(axes, f"{which}axis")
-    octaves = [hz for hz in (8, 16, 31.5, 63, *(125 * 2**n for n in range(12))) if low_hz <= hz <= high_hz]
-    axis.set_major_locator(FixedLocator(octaves[:: 1 if which == "x" and len(octaves) < 11 else 2]))
-    axis.set_major_formatter(FuncFormatter(lambda hz, _: f"{hz / 1000:g}k" if hz >= 1000 else f"{hz:g}"))
-    axis.set_minor_locator(NullLocator())
+def octaves(low_hz: float, high_hz: float) -> dict[float, str]:
+    """The octaves that acousticians use, each with its label."""
+    known = (8, 16, 31.5, 63, *(125 * 2**n for n in range(12)))
+    return {hz: f"{hz / 1000:g}k" if hz >= 1000 else f"{hz:g}" for hz in known if low_hz <= hz <= high_hz}
+
+
+def frequency_axis(axes: Axes, low_hz: float, high_hz: float) -> None:
+    """Make the x axis logarithmic, with a tick at each octave."""
+    ticks = octaves(low_hz, high_hz)
+    shown = list(ticks)[:: 1 if len(ticks) < 11 else 2]
+    axes.set(xscale="log", xlim=(low_hz, high_hz))
+    axes.xaxis.set_minor_locator(NullLocator())
+    axes.set_xticks(shown, [ticks[hz] for hz in shown])

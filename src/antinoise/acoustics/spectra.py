@@ -1,0 +1,114 @@
+"""Sound by frequency: third-octave bands (IEC 61260), A-weighting (IEC 61672) and spectrograms.
+
+Powers are mean squares, summed over channels.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from antinoise.acoustics.arrays import Array, fit_length, power_of_two
+
+LOWEST_HZ = 20.0
+_NOMINAL = (10, 12.5, 16, 20, 25, 31.5, 40, 50, 63, 80)
+_A_POLES_HZ = (20.598997, 107.65265, 737.86223, 12_194.217)
+_SAMPLES_AT_ONCE = 2**19
+
+
+class Bands(NamedTuple):
+    """Neighbouring bands. `edges_hz` has one more entry than there are bands."""
+
+    nominal_hz: Array  # the rounded centres by which they are known
+    centres_hz: Array
+    edges_hz: Array
+
+
+def third_octaves(sample_rate: int) -> Bands:
+    """The base-ten bands from 20 Hz to 20 kHz whose centres lie below half the rate."""
+    numbers = np.arange(13, 44)
+    numbers = numbers[10 ** (numbers / 10) < sample_rate / 2]
+    nominal = np.array([_NOMINAL[n % 10] * 10.0 ** (n // 10 - 1) for n in numbers])
+    return Bands(nominal, 10 ** (numbers / 10), 10 ** ((np.append(numbers, numbers[-1] + 1) - 0.5) / 10))
+
+
+def a_weighting_db(hz: ArrayLike) -> Array:
+    """The A curve, 0 dB at 1 kHz."""
+    with np.errstate(divide="ignore"):
+        return 10 * np.log10(_a_power(np.asarray(hz, float)) / _a_power(np.array(1000.0)))
+
+
+def fine_edges_hz(sample_rate: int) -> Array:
+    """Twelfth-octave edges, for curves and spectrograms."""
+    top = sample_rate / 2
+    return np.geomspace(LOWEST_HZ, top, round(12 * np.log2(top / LOWEST_HZ)) + 1)
+
+
+class Spectra(NamedTuple):
+    """The power in each whole second. A shorter clip counts as one second."""
+
+    third_octave: Array  # (seconds, bands), as in `third_octaves`
+    a_weighted: Array  # (seconds,)
+    density: Array  # (seconds, bands), per Hz, between `fine_edges_hz`
+
+
+def spectra_by_second(samples: Array, sample_rate: int) -> Spectra:
+    """Analyse `samples`, (channels, time), a few seconds at a time."""
+    samples = np.atleast_2d(samples)
+    length = min(sample_rate, samples.shape[1])
+    seconds = samples[:, : samples.shape[1] // length * length].reshape(len(samples), -1, length)
+    # Nearly flat, so that every moment counts alike, with ends that keep loud bands out of quiet ones.
+    edge = np.minimum(np.arange(length) + 0.5, np.arange(length)[::-1] + 0.5) / (0.05 * length)
+    window = np.sin(np.pi / 2 * np.minimum(edge, 1)) ** 2
+    weights = 10 ** (a_weighting_db(np.fft.rfftfreq(sample_rate, 1 / sample_rate)) / 10)
+    coarse, fine = third_octaves(sample_rate).edges_hz, fine_edges_hz(sample_rate)
+    step, parts = max(1, _SAMPLES_AT_ONCE // (len(samples) * sample_rate)), []
+    for first in range(0, seconds.shape[1], step):
+        power = _periodogram(seconds[:, first : first + step], window, sample_rate)
+        density = _within(power, fine, 1.0) / np.diff(fine)
+        parts.append((_within(power, coarse, 1.0), power @ weights, density))
+    return Spectra(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def spectrogram(samples: Array, sample_rate: int, columns: int = 240) -> Array:
+    """The power per Hz, (columns, bands), at even times and between `fine_edges_hz`.
+
+    A column of a long recording is the mean of a few moments within it, so the cost does not grow.
+    """
+    samples, size = np.atleast_2d(samples), power_of_two(sample_rate / 10)
+    if samples.shape[1] < size:
+        samples = fit_length(samples, size)
+    each = int(np.clip(samples.shape[1] // (columns * size), 1, 4))
+    centres = (np.arange(columns * each) + 0.5) * samples.shape[1] / (columns * each)
+    starts = np.clip(centres.astype(int) - size // 2, 0, samples.shape[1] - size)
+    frames, window = np.lib.stride_tricks.sliding_window_view(samples, size, axis=1), np.hanning(size)
+    power = sum(_periodogram(channel[None, starts], window, size) for channel in frames)
+    edges = fine_edges_hz(sample_rate)
+    return _within(np.reshape(power, (columns, each, -1)).mean(1), edges, sample_rate / size) / np.diff(edges)
+
+
+def level_db(power: Array) -> Array:
+    """Decibels above a mean square of 1; NaN for silence."""
+    return 10 * np.log10(np.where(power > 0, power, np.nan))
+
+
+def _a_power(hz: Array) -> Array:
+    first, second, third, fourth = (hz**2 + pole**2 for pole in _A_POLES_HZ)
+    return hz**8 / (first**2 * second * third * fourth**2)
+
+
+def _periodogram(frames: Array, window: Array, size: int) -> Array:
+    """From (channels, frames, time) to the power in each bin, (frames, bins)."""
+    spectrum = np.fft.rfft(frames * window, size)
+    power = (spectrum.real**2 + spectrum.imag**2).sum(0) * (2 / (size * (window @ window)))
+    power[:, 0] /= 2
+    return power
+
+
+def _within(power: Array, edges_hz: Array, bin_hz: float) -> Array:
+    """Sum bins into bands. A bin that straddles an edge is shared."""
+    # Summed from the top, where noise is weakest, so that rounding does not swamp the quiet bands.
+    above = np.cumsum(power[:, ::-1], axis=1)[:, ::-1]
+    position = np.minimum(edges_hz / bin_hz + 0.5, power.shape[1] - 0.5)
+    whole = position.astype(int)
+    return np.maximum(-np.diff(above[:, whole] - (position - whole) * power[:, whole], axis=1), 0)

@@ -1,0 +1,204 @@
+"""``antinoise simulate``"""
+
+import shlex
+import sys
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from antinoise.cli.console import notice, print_json, print_table, progress_bar
+from antinoise.cli.inputs import ChannelOption, JsonOption, PlantOption, TapsOption, open_recording
+from antinoise.cli.rig import Electronics, parse_changes
+from antinoise.errors import InputError
+
+if TYPE_CHECKING:
+    from antinoise.acoustics.plant import Plant
+    from antinoise.acoustics.signal import Signal
+    from antinoise.simulation.comparison import Comparison
+
+_SYNTHETIC_CHANGE_S = 6.0
+
+
+def _file(name: str, text: str) -> Any:
+    return typer.Option(name, metavar="FILE", help=text)
+
+
+def _number(name: str, unit: str, text: str) -> Any:
+    return typer.Option(name, metavar=unit, help=text)
+
+
+def command(
+    noise_file: Annotated[
+        Path | None,
+        typer.Argument(metavar="[NOISE]", help="WAV, FLAC, Ogg or MP3. By default, a synthetic noise."),
+    ] = None,
+    plant_file: PlantOption = "paper",
+    model_file: Annotated[
+        str | None,
+        _file("--model", "All that the controllers are told. By default, the true plant as it starts."),
+    ] = None,
+    controllers: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--controller",
+            metavar="NAME",
+            help="auto, hybrid, sfanc, fixed, fxnlms, fxlms, fxnlms_tuned or best_fixed; repeatable. "
+            "By default, all but fxlms.",
+        ),
+    ] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Write report.html, metrics.json and the sounds here.")
+    ] = None,
+    as_json: JsonOption = False,
+    taps: TapsOption = 1024,
+    step_size: Annotated[float | None, typer.Option(help="For the controllers that adapt.")] = None,
+    bank_file: Annotated[Path | None, _file("--bank", "A bank from `antinoise design`.")] = None,
+    selector_file: Annotated[Path | None, _file("--selector", "A selector from `antinoise train`.")] = None,
+    channel: ChannelOption = None,
+    disturbance_file: Annotated[
+        Path | None, _file("--disturbance", "The error microphones, recorded along with NOISE.")
+    ] = None,
+    disturbance_channel: Annotated[
+        list[int] | None, typer.Option(help="Like --channel, for the disturbance.")
+    ] = None,
+    latency_ms: Annotated[float, _number("--latency", "MS", "Electronic latency to add.")] = 0,
+    feedback_file: Annotated[
+        Path | None, _file("--feedback", "The path from the speakers to the reference microphones.")
+    ] = None,
+    drive_limit: Annotated[float | None, _number("--drive-limit", "PEAK", "The largest drive.")] = None,
+    saturation: Annotated[
+        float | None, _number("--saturation", "PEAK", "The speakers put out PEAK x tanh(drive / PEAK).")
+    ] = None,
+    microphone_noise_db: Annotated[
+        float | None, _number("--microphone-noise", "DB", "Hiss in every microphone, such as -40.")
+    ] = None,
+    bystander_file: Annotated[
+        Path | None, _file("--bystander", "Sound that only the error microphones hear.")
+    ] = None,
+    changes: Annotated[
+        list[str] | None, _number("--change", "SECONDS:FILE", "The true plant from then on; repeatable.")
+    ] = None,
+    noise_changes_s: Annotated[
+        list[float] | None, _number("--noise-change", "SECONDS", "Measure recovery from here; repeatable.")
+    ] = None,
+) -> None:
+    """Compare controllers in a closed loop, on your noise and your plant."""
+    from antinoise.acoustics.noises import synthetic_noise
+    from antinoise.files.stored import load_bank, load_plant
+    from antinoise.selection.network import load_selector
+    from antinoise.simulation.comparison import compare
+    from antinoise.simulation.contenders import by_name
+
+    names = list(by_name(controllers)) if controllers else None
+    electronics, change_files = (
+        Electronics(feedback_file, latency_ms, drive_limit),
+        parse_changes(changes or []),
+    )
+    plant = electronics.open(plant_file)
+    rate = plant.sample_rate
+    if noise_file:
+        noise = open_recording(noise_file, rate, plant.references, channel)
+    elif disturbance_file or channel:
+        raise InputError("--disturbance and --channel go with a recording of the reference; give it as NOISE")
+    else:
+        noise = synthetic_noise(rate, channels=plant.references)
+        noise_changes_s = noise_changes_s or [_SYNTHETIC_CHANGE_S]
+    run = partial(
+        compare,
+        noise,
+        plant,
+        names,
+        model=electronics.limited(load_plant(model_file)) if model_file else None,
+        baselines=not names,
+        bound=not names or out is not None,
+        taps=taps,
+        step_size=step_size,
+        bank=bank_file and load_bank(bank_file),
+        selector=selector_file and load_selector(selector_file),
+        noise_changes_s=noise_changes_s or (),
+        disturbance=_disturbance(disturbance_file, disturbance_channel, noise_file, channel, plant),
+        changes={time_s: electronics.open(file) for time_s, file in change_files.items()},
+        saturation=saturation,
+        microphone_noise_db=microphone_noise_db,
+        bystander=bystander_file and open_recording(bystander_file, rate, 1),
+    )
+    stated = {
+        "noise": f"{noise_file or 'synthetic aircraft, then traffic'} ({noise.duration_s:,.1f} s)",
+        "channel": channel and ", ".join(map(str, channel)),
+        "disturbance": disturbance_file,
+        "plant": f"{plant_file} ({plant.layout} at {rate} Hz)",
+        "latency": latency_ms and f"{round(latency_ms * rate / 1000)} sample(s) added, for {latency_ms:g} ms",
+        "feedback": feedback_file,
+        "drive_limit": plant.drive_limit,
+        "model": f"{model_file}, as it is" if model_file else "the true plant, with its latency and feedback",
+        "changes": "; ".join(f"to {file} at {time_s:g} s" for time_s, file in change_files.items()),
+        "saturation": saturation,
+        "microphone_noise": microphone_noise_db is not None and f"{microphone_noise_db:g} dB",
+        "bystander": bystander_file,
+        "taps": taps,
+        "step_size": step_size,
+        "bank": bank_file,
+        "selector": selector_file,
+    }
+    settings = {name: str(value) for name, value in stated.items() if value}
+    for name in settings.keys() & {"changes", "saturation", "microphone_noise", "bystander"}:
+        settings[name] += " (not in the model)"
+    files = [noise_file, plant_file, model_file, bank_file, selector_file, disturbance_file, feedback_file]
+    comparison, metrics = _run(run, settings, out, names, [*files, bystander_file, *change_files.values()])
+    if as_json:
+        print_json(metrics)
+    else:
+        _print(comparison, settings)
+    if out:
+        (notice if as_json else print)(f"Wrote {out / 'report.html'}, with metrics.json and the sounds.")
+
+
+def _disturbance(
+    file: Path | None,
+    channels: list[int] | None,
+    noise_file: Path | None,
+    taken: list[int] | None,
+    plant: "Plant",
+) -> "Signal | None":
+    if not file or not noise_file:
+        if channels:
+            raise InputError("--disturbance-channel goes with --disturbance FILE")
+        return None
+    if not channels and file.exists() and file.samefile(noise_file):  # then it is the other channels
+        taken = taken or list(range(plant.references))
+        channels = [c for c in range(len(taken) + plant.microphones) if c not in taken][: plant.microphones]
+    return open_recording(file, plant.sample_rate, plant.microphones, channels)
+
+
+def _run(
+    run: "Callable[..., Comparison]",
+    settings: dict[str, str],
+    out: Path | None,
+    names: list[str] | None,
+    inputs: list[Any],
+) -> "tuple[Comparison, dict[str, Any]]":
+    with progress_bar("Simulating") as progress:
+        if out:
+            from antinoise.report.folder import compare_into
+
+            command = shlex.join(["antinoise", *sys.argv[1:]])
+            return compare_into(out, partial(run, progress=progress), names, settings, command, inputs)
+        comparison = run(progress=progress, on_run=lambda name, run: None)
+        return comparison, comparison.as_dict() | {"settings": settings}
+
+
+def _print(comparison: "Comparison", settings: dict[str, str]) -> None:
+    from antinoise.report import wording
+
+    for name, value in settings.items():
+        print(f"{name.replace('_', ' ').capitalize()}: {value}")
+    print()
+    print_table(*wording.table(comparison))
+    print("\n" + wording.headline(comparison), *wording.context(comparison), sep="\n")
+    for sentence in filter(None, map(wording.coprocessor, comparison.results.values())):
+        print(sentence)
+    for sentence in wording.warnings(comparison):
+        print(f"Warning: {sentence}")

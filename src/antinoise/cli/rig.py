@@ -1,0 +1,69 @@
+"""The options that make a simulated rig behave like a real one."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from antinoise.errors import InputError
+
+if TYPE_CHECKING:
+    from antinoise.acoustics.arrays import Array
+    from antinoise.acoustics.plant import Plant
+
+
+@dataclass(frozen=True)
+class Electronics:
+    """What the command line adds to the true plant, and to each plant that it changes into."""
+
+    feedback_file: Path | None
+    latency_ms: float
+    drive_limit: float | None
+
+    def open(self, plant_file: str) -> "Plant":
+        from antinoise.files.stored import load_plant
+
+        plant = self.limited(load_plant(plant_file))
+        if self.feedback_file:
+            feedback = _feedback_path(self.feedback_file, plant.sample_rate)
+            try:
+                plant = plant.replace(feedback=feedback)
+            except InputError as error:
+                raise InputError(f"{self.feedback_file}: {error}") from None
+        return plant.with_latency(self.latency_ms)
+
+    def limited(self, plant: "Plant") -> "Plant":
+        return plant if self.drive_limit is None else plant.replace(drive_limit=self.drive_limit)
+
+
+def parse_changes(changes: list[str]) -> dict[float, str]:
+    """From ``SECONDS:FILE`` to the plant file for each time."""
+    files: dict[float, str] = {}
+    for change in changes:
+        seconds, _, file = change.partition(":")
+        try:
+            time_s = float(seconds.strip().removesuffix("s"))
+        except ValueError:
+            file = ""
+        if not file:
+            raise InputError(f"--change {change}: give the time and the plant, as in --change 4:other.npz")
+        if files.setdefault(time_s, file) != file:
+            raise InputError(f"--change {change}: the plant already changes at {time_s:g} s; give one")
+    return files
+
+
+def _feedback_path(file: Path, sample_rate: int) -> "Array":
+    from antinoise.files.stored import load_arrays
+
+    arrays = load_arrays(file)
+    name = next((name for name in ("path", "feedback") if name in arrays), None)
+    if name is None or "sample_rate" not in arrays:
+        raise InputError(
+            f"{file} is not a path file; make one with `antinoise identify`, or add the feedback path to "
+            "the plant with `antinoise import --feedback`"
+        )
+    if arrays["sample_rate"].ravel().tolist() != [sample_rate]:
+        raise InputError(
+            f"{file} is at {arrays['sample_rate']} Hz and the plant at {sample_rate} Hz; bring them to one "
+            "rate with `antinoise import --feedback`"
+        )
+    return arrays[name]

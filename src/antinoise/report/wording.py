@@ -1,0 +1,168 @@
+"""A comparison in words and as a table. The terminal, the page and a notebook all say the same."""
+
+from collections.abc import Iterable
+
+from antinoise.acoustics.plant import Plant
+from antinoise.simulation.comparison import Comparison
+from antinoise.simulation.contenders import BASELINES
+from antinoise.simulation.result import LOUDER_DB, Result
+
+NONE = "-"
+ABOUT = {
+    "auto": "The recommended one: FxNLMS, with a co-processor that refines its filter and guards it.",
+    "hybrid": "The method of Luo, Shi and Gan: a selector picks a filter each second, and FxNLMS adapts it.",
+    "sfanc": "A selector picks a pre-designed filter each second. Nothing adapts.",
+    "fixed": "One filter, designed from the model without hearing this noise.",
+    "fxnlms": "The usual adaptive filter, filtered-x normalised LMS, starting from zeros.",
+    "fxlms": "Filtered-x LMS, starting from zeros. Its step depends on the level.",
+    "fxnlms_tuned": "A baseline: FxNLMS with the step size that proved best for this very case.",
+    "best_fixed": "A baseline: one filter, fitted to this very noise on the true plant.",
+}
+
+
+def number(value: float | None, digits: int = 1) -> str:
+    return NONE if value is None or value != value else f"{value:z.{digits}f}"
+
+
+def listed(items: Iterable[str]) -> str:
+    *first, last = items
+    return f"{', '.join(first)} and {last}" if first else last
+
+
+def hertz(hz: float) -> str:
+    return f"{hz / 1000:g} kHz" if hz >= 1000 else f"{hz:g} Hz"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def channels(plant: Plant) -> str:
+    counts = (plant.references, "reference"), (plant.speakers, "speaker"), (plant.microphones, "microphone")
+    return f"{listed(counted(*count) for count in counts)} at {hertz(plant.sample_rate)}"
+
+
+def headline(comparison: Comparison) -> str:
+    """The verdict in one sentence."""
+    if not comparison.off.peak:
+        return "The noise is silent, so there was nothing to cancel."
+    if comparison.best is None:
+        diverged = [r.label for r in comparison.results.values() if r.diverged_at_s is not None]
+        return f"{listed(diverged)} diverged." if diverged else "No whole second of the noise holds sound."
+    best = comparison[comparison.best]
+    mean = best.mean_reduction_db or 0.0
+    if mean >= 1:
+        return f"{best.label} makes this noise {mean:.1f} dB quieter."
+    effect = f"makes this noise {-mean:.1f} dB louder" if mean < -0.5 else "hardly changes this noise"
+    return f"{best.label}{', the best of these,' if len(comparison.results) > 1 else ''} {effect}."
+
+
+def context(comparison: Comparison) -> list[str]:
+    """The yardsticks that the verdict should be read against."""
+    sentences = []
+    for name, what in (
+        ("best_fixed", "the best fixed filter"),
+        ("fxnlms_tuned", "FxNLMS with its step tuned for this case"),
+    ):
+        if name in comparison.results and comparison[name].mean_reduction_db is not None:
+            sentences.append(f"{what} gives {number(comparison[name].mean_reduction_db)} dB")
+    sentences = [f"Chosen in hindsight, {listed(sentences)}."] if sentences else []
+    if comparison.bound and comparison.bound.mean_reduction_db is not None:
+        mean = number(comparison.bound.mean_reduction_db)
+        sentences.append(f"The bound, a new best filter for each second, is {mean} dB.")
+    if comparison.best and (comparison[comparison.best].mean_reduction_db or 0) < 3:
+        sentences.append("`antinoise check` tells what limits this rig.")
+    return [*sentences, *comparison.notes]
+
+
+def warnings(comparison: Comparison) -> list[str]:
+    """All that went wrong with the controllers, worst first."""
+    found = [f"{r.label} {r.outcome}." for r in comparison.results.values() if r.diverged_at_s is not None]
+    limit = comparison.plant.drive_limit
+    for name, result in comparison.results.items():
+        if result.diverged_at_s is not None or name in BASELINES:
+            continue
+        if (worst := result.worst_second_db or 0) < -LOUDER_DB:
+            found.append(f"{result.label} makes its worst second {-worst:.1f} dB louder.")
+        if bands := result.louder_bands_hz:
+            gains = -result.band_reduction_db[result.louder_bands]
+            which = f"{len(bands)} bands louder, most of all" if len(bands) > 1 else "one band louder:"
+            found.append(
+                f"{result.label} makes {which} {hertz(bands[gains.argmax()])}, by {gains.max():.1f} dB."
+            )
+        if result.clipped_share > 0.001:
+            found.append(f"{result.label} is held at the drive limit {result.clipped_share:.1%} of the time.")
+        if limit and result.drive_peak > 1.001 * limit:
+            found.append(
+                f"{result.label} drives to {result.drive_peak:.3g}, past the plant's limit of {limit:g}, "
+                "which its model does not hold."
+            )
+    return found
+
+
+def coprocessor(result: Result) -> str | None:
+    """Which selector was used and what was done with it; None without a co-processor."""
+    selector = result.settings.get("selector")
+    if not selector and not result.events:
+        return None
+    counts = [f"{action} {_times(count)}" for action, count in result.actions.items()]
+    did = listed(counts) if counts else "had no whole frame to act on"
+    if used := result.filters_used:
+        did += f"; it used filter{'s' if len(used) > 1 else ''} {listed(map(str, used))}"
+    return f"{result.label}{f', with the {selector} selector' if selector else ''}: the co-processor {did}."
+
+
+def table(comparison: Comparison) -> tuple[list[str], list[list[str]]]:
+    """The column names, and a row for each controller."""
+    columns = ["Controller", "Mean dB", "dB(A)", "Worst second", "10 dB after", "Drive peak", "Step"]
+    rows = []
+    for result in comparison.results.values():
+        step = result.settings.get("step_size")
+        rows.append(
+            [
+                result.label,
+                "diverged" if result.diverged_at_s is not None else number(result.mean_reduction_db),
+                number(result.a_weighted_reduction_db),
+                number(result.worst_second_db),
+                _delay(result.time_to_10_db_s, result),
+                f"{result.drive_peak:.3g}",
+                f"{step:g}" if step else NONE,
+            ]
+        )
+    return columns, rows
+
+
+def recovery_table(comparison: Comparison) -> tuple[list[str], list[list[str]]]:
+    """For each change, the time back to 10 dB and to the earlier reduction."""
+    columns = ["Controller", "Change at", "10 dB after", "As before after"]
+    rows = [
+        [
+            result.label,
+            f"{r.change_s:g} s",
+            _delay(r.to_10_db_s, result),
+            _delay(r.to_earlier_level_s, result),
+        ]
+        for result in comparison.results.values()
+        for r in result.recoveries
+    ]
+    return columns, rows
+
+
+def drive_table(comparison: Comparison) -> tuple[list[str], list[list[str]]]:
+    rows = [[r.label, f"{r.drive_peak:.3g}", f"{r.clipped_share:.2%}"] for r in comparison.results.values()]
+    return ["Controller", "Peak", "Time at the limit"], rows
+
+
+def microphone_table(comparison: Comparison) -> tuple[list[str], list[list[str]]]:
+    rows = [[r.label, *map(number, r.microphone_reduction_db)] for r in comparison.results.values()]
+    return ["Controller", *(f"Mic {m}" for m in range(comparison.plant.microphones))], rows
+
+
+def _delay(time_s: float | None, result: Result) -> str:
+    if result.mean_reduction_db is None:
+        return NONE
+    return "never" if time_s is None else f"{time_s:.1f} s"
+
+
+def _times(count: int) -> str:
+    return {1: "once", 2: "twice"}.get(count, f"{count:,} times")

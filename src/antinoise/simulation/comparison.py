@@ -1,0 +1,164 @@
+"""Several controllers on one noise and one plant, beside the baselines that keep a comparison fair."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from antinoise import limits
+from antinoise.acoustics.plant import Plant
+from antinoise.acoustics.signal import Signal
+from antinoise.acoustics.spectra import third_octaves
+from antinoise.control.controllers import PAPER_TAPS
+from antinoise.control.switching import Selector
+from antinoise.design.bank import Bank
+from antinoise.errors import InputError
+from antinoise.simulation import hindsight
+from antinoise.simulation.closed_loop import Progress
+from antinoise.simulation.contenders import (
+    BASELINES,
+    DEFAULT,
+    NEED_FILTERS,
+    Choice,
+    Choices,
+    by_name,
+    contender,
+    options_taken,
+)
+from antinoise.simulation.result import Result, Sound, with_nulls
+from antinoise.simulation.run import Run
+from antinoise.simulation.world import World
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Comparison:
+    """``comparison["hybrid"]`` is that controller's `Result`."""
+
+    results: dict[str, Result]
+    off: Sound
+    plant: Plant
+    changes_s: tuple[float, ...] = ()
+    bound: hindsight.Bound | None = None
+    notes: tuple[str, ...] = ()  # what was left out, and why
+
+    def __getitem__(self, name: str) -> Result:
+        return self.results[name]
+
+    @property
+    def best(self) -> str | None:
+        """The controller with the highest mean. A baseline counts only if nothing else was run."""
+        real = [name for name in self.results if name not in BASELINES] or self.results
+        means = {name: mean for name in real if (mean := self[name].mean_reduction_db) is not None}
+        return max(means, key=means.__getitem__, default=None)
+
+    def as_dict(self) -> dict[str, Any]:
+        """Plain values, fit for JSON: what ``metrics.json`` holds."""
+        bound = self.bound and {
+            "mean_reduction_db": self.bound.mean_reduction_db,
+            "seconds": self.bound.seconds.tolist(),
+            "reduction_db": with_nulls(self.bound.reduction_db),
+        }
+        return {
+            "format_version": FORMAT_VERSION,
+            "sample_rate": self.plant.sample_rate,
+            "duration_s": self.off.duration_s,
+            "layout": self.plant.layout,
+            "bands_hz": third_octaves(self.plant.sample_rate).nominal_hz.tolist(),
+            "best": self.best,
+            "controllers": {name: result.as_dict() for name, result in self.results.items()},
+            "bound": bound,
+            "notes": list(self.notes),
+        }
+
+    def __repr__(self) -> str:
+        return "\n".join(f"{result.label}: {result.outcome}" for result in self.results.values())
+
+
+def compare(
+    noise: Signal,
+    plant: Plant,
+    controllers: Choices | None = None,
+    *,
+    model: Plant | None = None,
+    baselines: bool = True,
+    bound: bool = True,
+    taps: int = PAPER_TAPS,
+    step_size: float | None = None,
+    bank: Bank | None = None,
+    selector: Selector | None = None,
+    noise_changes_s: Iterable[float] = (),
+    on_run: Callable[[str, Run], None] | None = None,
+    progress: Progress | None = None,
+    **world_options: Any,
+) -> Comparison:
+    """Run each controller against `noise` on the true `plant`, and measure the runs.
+
+    Args:
+        controllers: Names, or objects with a `step`; as a mapping, with the names to show. By default,
+            all of ours that can run.
+        model: What the controllers that are given by name are told. By default, the true plant.
+        baselines: Add FxNLMS with its step tuned for this case, and the best fixed filter.
+        bound: Find what the best filter for each second would do.
+        taps, step_size, bank, selector: For each controller given by name that takes them.
+        noise_changes_s: Times from which to measure recovery, besides those of the plant's `changes`.
+        on_run: Takes each name and `Run` as it ends. The run is then not kept, which saves its memory.
+        world_options: `simulate`'s disturbance, changes, saturation, microphone_noise_db, bystander, seed.
+    """
+    model = model or plant
+    if (model.layout, model.sample_rate) != (plant.layout, plant.sample_rate):
+        raise InputError(
+            f"the model is {model.layout} at {model.sample_rate} Hz and the plant {plant.layout} at "
+            f"{plant.sample_rate} Hz; import both with the same channels and rate"
+        )
+    options = {"taps": limits.checked_taps(taps), "step_size": step_size, "bank": bank, "selector": selector}
+    chosen, notes = _line_up(controllers, baselines, model, options)
+    world = World(noise, plant, **world_options)
+    changes_s = _changes_s(world, noise_changes_s)
+    contenders = {name: contender(name, choice, model, options) for name, choice in chosen.items()}
+    off, results = Sound(world.disturbance, world.sample_rate), dict[str, Result]()
+
+    def advance(share: float) -> None:
+        if progress:
+            progress((len(results) + share) / len(contenders))
+
+    for name, entry in contenders.items():
+        run, settings = entry.play(world, advance)
+        results[name] = Result(run, entry.label, off=off, changes_s=changes_s, settings=settings)
+        if on_run:
+            on_run(name, run)
+        else:
+            results[name].run = run
+        del run  # before the next one is made
+        advance(0)
+    return Comparison(results, off, plant, changes_s, hindsight.bound(world, taps) if bound else None, notes)
+
+
+def _line_up(
+    controllers: Choices | None, baselines: bool, model: Plant, options: dict[str, Any]
+) -> tuple[dict[str, Choice], tuple[str, ...]]:
+    """The controllers to run, by name, and notes on what was left out."""
+    notes = []
+    if controllers is None and model.primary is None and options["bank"] is None:
+        controllers = [name for name in DEFAULT if name not in NEED_FILTERS]
+        notes.append(
+            "Hybrid, SFANC and Fixed are left out: with no primary path they need a bank, which "
+            "`antinoise design` can fit to recordings."
+        )
+    chosen = by_name(DEFAULT if controllers is None else controllers)
+    if baselines:
+        chosen |= {name: name for name in BASELINES if name not in chosen}
+    if not chosen:
+        raise InputError("there is nothing to compare; name at least one controller")
+    taken = {"taps"}.union(*(options_taken(choice) for choice in chosen.values() if isinstance(choice, str)))
+    unused = [name.replace("_", " ") for name in options if options[name] is not None and name not in taken]
+    notes += [f"The {name} was not used: none of these controllers takes one." for name in unused]
+    return chosen, tuple(notes)
+
+
+def _changes_s(world: World, noise_changes_s: Iterable[float]) -> tuple[float, ...]:
+    times_s = {float(time_s) for time_s in noise_changes_s}
+    duration_s = world.length / world.sample_rate
+    if outside := [time_s for time_s in times_s if not 0 < time_s < duration_s]:
+        raise InputError(f"a change at {outside[0]:g} s lies outside the {duration_s:g} s of noise")
+    return tuple(sorted(times_s | {stretch.start / world.sample_rate for stretch in world.stretches[1:]}))
