@@ -2,7 +2,10 @@
 
 from collections.abc import Iterable
 
+import numpy as np
+
 from antinoise.acoustics.plant import Plant
+from antinoise.acoustics.spectra import third_octaves
 from antinoise.simulation.comparison import Comparison
 from antinoise.simulation.contenders import BASELINES
 from antinoise.simulation.result import LOUDER_DB, Result
@@ -84,12 +87,11 @@ def warnings(comparison: Comparison) -> list[str]:
             continue
         if (worst := result.worst_second_db or 0) < -LOUDER_DB:
             found.append(f"{result.label} makes its worst second {-worst:.1f} dB louder.")
-        if bands := result.louder_bands_hz:
-            gains = -result.band_reduction_db[result.louder_bands]
-            which = f"{len(bands)} bands louder, most of all" if len(bands) > 1 else "one band louder:"
-            found.append(
-                f"{result.label} makes {which} {hertz(bands[gains.argmax()])}, by {gains.max():.1f} dB."
-            )
+        if (louder := result.audibly_louder_bands).any():
+            gains = np.where(louder, -result.band_reduction_db, 0)
+            hz = third_octaves(comparison.plant.sample_rate).nominal_hz[gains.argmax()]
+            others = f", and {counted(louder.sum() - 1, 'other band')} by less" if louder.sum() > 1 else ""
+            found.append(f"{result.label} raises the {hertz(hz)} band by {gains.max():.1f} dB{others}.")
         if result.clipped_share > 0.001:
             found.append(f"{result.label} is held at the drive limit {result.clipped_share:.1%} of the time.")
         if limit and result.drive_peak > 1.001 * limit:
@@ -114,7 +116,7 @@ def coprocessor(result: Result) -> str | None:
 
 def table(comparison: Comparison) -> tuple[list[str], list[list[str]]]:
     """The column names, and a row for each controller."""
-    columns = ["Controller", "Mean dB", "dB(A)", "Worst second", "10 dB after", "Drive peak", "Step"]
+    columns = ["Controller", "Mean dB", "dB(A)", "Worst second", "Time to 10 dB", "Drive peak", "Step"]
     rows = []
     for result in comparison.results.values():
         step = result.settings.get("step_size")
@@ -134,7 +136,7 @@ def table(comparison: Comparison) -> tuple[list[str], list[list[str]]]:
 
 def recovery_table(comparison: Comparison) -> tuple[list[str], list[list[str]]]:
     """For each change, the time back to 10 dB and to the earlier reduction."""
-    columns = ["Controller", "Change at", "10 dB after", "As before after"]
+    columns = ["Controller", "Change at", "Time to 10 dB", "Time to the earlier level"]
     rows = [
         [
             result.label,

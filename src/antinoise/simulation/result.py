@@ -8,13 +8,13 @@ import numpy as np
 
 from antinoise.acoustics import metrics
 from antinoise.acoustics.arrays import Array
-from antinoise.acoustics.spectra import Spectra, spectra_by_second, spectrogram, third_octaves
+from antinoise.acoustics.spectra import Spectra, a_weighting_db, spectra_by_second, spectrogram, third_octaves
 from antinoise.simulation.run import Run
 
 TARGET_DB = 10.0  # a reduction that is heard as half as loud
 LOUDER_DB = 1.0  # a band that gains more than this is marked
 RECOVERED_DB = 3.0  # how near to the reduction before a change counts as recovered
-_NEGLIGIBLE = 1e-6  # a band with less than this share of the noise's power is not worth a warning
+_FAINT = 1e-4
 _EXCERPT_S = 20
 _COLUMNS = 480
 _EVENTS_LISTED = 200
@@ -100,9 +100,15 @@ class Result:
 
     @property
     def louder_bands(self) -> Array:
-        """Which third octaves control made louder by more than 1 dB, apart from any that stay inaudible."""
-        audible = self.on.spectra.third_octave.mean(0) > _NEGLIGIBLE * self.off.by_tick.mean()
-        return audible & (self.band_reduction_db < -LOUDER_DB)
+        """Which third octaves control made louder by more than 1 dB."""
+        return self.band_reduction_db < -LOUDER_DB
+
+    @property
+    def audibly_louder_bands(self) -> Array:
+        """Those of them that, A-weighted, come within 40 dB of the whole noise."""
+        weights = 10 ** (a_weighting_db(third_octaves(self.on.sample_rate).centres_hz) / 10)
+        loudness = self.on.spectra.third_octave.mean(0) * weights
+        return self.louder_bands & (loudness > _FAINT * self.off.spectra.a_weighted.mean())
 
     @property
     def louder_bands_hz(self) -> list[float]:

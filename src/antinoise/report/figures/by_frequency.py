@@ -1,5 +1,7 @@
 """Which frequencies got quieter, and which louder."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
@@ -13,6 +15,7 @@ from antinoise.simulation.comparison import Comparison
 from antinoise.simulation.result import Sound
 
 _RANGE_DB = 90
+_POINTER = [(-0.55, 0.2), (0.55, 0.2), (0, 1.2), (-0.55, 0.2)]  # a triangle that stands above its point
 
 
 def spectra(comparison: Comparison) -> Figure:
@@ -23,7 +26,12 @@ def spectra(comparison: Comparison) -> Figure:
     handles, labels = axes.plot(hz, off, color=OFF, linewidth=4), ["Control off"]
     for place, (result, look) in enumerate(styled(comparison)):
         if result.diverged_at_s is None:
-            thin = {"linewidth": 1.1, "markersize": 4, "markevery": (2 * place, 16), "zorder": 20 - place}
+            thin: dict[str, Any] = {
+                "linewidth": 1.1,
+                "markersize": 4,
+                "markevery": (2 * place, 16),
+                "zorder": 20 - place,
+            }
             handles += axes.plot(hz, _mean_levels(result.on), **look._asdict(), **thin)
             labels.append(result.label)
     bottom, top = axes.get_ylim()
@@ -34,17 +42,29 @@ def spectra(comparison: Comparison) -> Figure:
 
 
 def third_octave_bars(comparison: Comparison) -> Figure:
-    """The reduction in each third octave. A band that got louder is black, with a triangle over it."""
+    """The reduction in each third octave. A triangle marks a louder band, hollow if it stays faint."""
     size = (NARROW[0], lanes_height(comparison))
     figure, grid = new_figure(len(comparison.results), size=size, sharex=True, sharey=True)
     bands = third_octaves(comparison.plant.sample_rate)
     for axes, (result, look) in zip(grid, styled(comparison), strict=True):
         reductions, louder = np.nan_to_num(result.band_reduction_db), result.louder_bands
-        colours = np.where(louder, INK, look.color)
+        audible = result.audibly_louder_bands
+        colours = np.where(audible, INK, look.color)
         axes.vlines(bands.centres_hz, 0, reductions, colours.tolist(), linewidth=230 / len(colours))
         axes.axhline(0, color=OFF, linewidth=1)
-        axes.plot(bands.centres_hz[louder], np.zeros(louder.sum()), marker=10, color=INK, linestyle="")
-        remark = ": diverged" if result.diverged_at_s is not None else "   ▲ louder" if louder.any() else ""
+        for marked, fill in ((audible, INK), (louder & ~audible, "white")):
+            hz = bands.centres_hz[marked]
+            axes.plot(
+                hz,
+                0 * hz,
+                linestyle="",
+                marker=_POINTER,
+                markersize=11,
+                color=INK,
+                markerfacecolor=fill,
+                markeredgewidth=0.7,
+            )
+        remark = ": diverged" if result.diverged_at_s is not None else ""
         axes.set_title(plain(result.label + remark), loc="left", fontsize=10, pad=2, y=1)
         axes.tick_params(bottom=axes is grid[-1])
         axes.spines["bottom"].set_visible(axes is grid[-1])
