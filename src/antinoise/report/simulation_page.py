@@ -4,9 +4,10 @@ from collections.abc import Mapping
 
 from antinoise.files.output import PathLike
 from antinoise.report import figures, wording
+from antinoise.report.figures.by_time import styled
 from antinoise.report.page import data_url, write_page
 from antinoise.report.sounds import excerpts
-from antinoise.report.style import NARROW, WIDE, colours_by_label
+from antinoise.report.style import NARROW, WIDE
 from antinoise.simulation.comparison import Comparison
 
 _LOG_ROWS = 40  # for each controller
@@ -31,7 +32,7 @@ def write_report(
         wording=wording,
         figures=figures,
         sizes=(NARROW, WIDE),
-        colours=colours_by_label({name: result.label for name, result in comparison.results.items()}),
+        colours={result.label: look.color for result, look in styled(comparison)},
         sounds=[data_url(sound, "audio/flac") for sound in sounds],
         excerpt_s=excerpt_s,
         coprocessors=list(filter(None, map(wording.coprocessor, results))),

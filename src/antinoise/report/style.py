@@ -1,6 +1,6 @@
 """One look for every figure. Each controller has its colour, and a marker for print and the colour-blind."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import cycle
 from typing import Any, NamedTuple
 
@@ -41,11 +41,6 @@ def looks(names: Iterable[str]) -> dict[str, Look]:
     """Our controllers keep their look everywhere; others take the next free one."""
     others = cycle(_OTHERS)
     return {name: LOOKS.get(name) or next(others) for name in names}
-
-
-def colours_by_label(labels: Mapping[str, str]) -> dict[str, str]:
-    """For the swatches in a table: from each controller's name and label, to its label and colour."""
-    return {labels[name]: look.color for name, look in looks(labels).items()}
 
 
 def new_figure(

@@ -10,6 +10,8 @@ from antinoise.simulation.comparison import Comparison
 from antinoise.simulation.contenders import BASELINES
 from antinoise.simulation.result import LOUDER_DB, Result
 
+Table = tuple[list[str], list[list[str]]]  # the column names, and the rows
+
 NONE = "-"
 ABOUT = {
     "auto": "The recommended one: FxNLMS, with a co-processor that refines its filter and guards it.",
@@ -114,11 +116,10 @@ def coprocessor(result: Result) -> str | None:
     return f"{result.label}{f', with the {selector} selector' if selector else ''}: the co-processor {did}."
 
 
-def table(comparison: Comparison) -> tuple[list[str], list[list[str]]]:
-    """The column names, and a row for each controller."""
+def table(results: Iterable[Result]) -> Table:
     columns = ["Controller", "Mean dB", "dB(A)", "Worst second", "Time to 10 dB", "Drive peak", "Step"]
     rows = []
-    for result in comparison.results.values():
+    for result in results:
         step = result.settings.get("step_size")
         rows.append(
             [
@@ -134,7 +135,7 @@ def table(comparison: Comparison) -> tuple[list[str], list[list[str]]]:
     return columns, rows
 
 
-def recovery_table(comparison: Comparison) -> tuple[list[str], list[list[str]]]:
+def recovery_table(comparison: Comparison) -> Table:
     """For each change, the time back to 10 dB and to the earlier reduction."""
     columns = ["Controller", "Change at", "Time to 10 dB", "Time to the earlier level"]
     rows = [
@@ -150,12 +151,12 @@ def recovery_table(comparison: Comparison) -> tuple[list[str], list[list[str]]]:
     return columns, rows
 
 
-def drive_table(comparison: Comparison) -> tuple[list[str], list[list[str]]]:
+def drive_table(comparison: Comparison) -> Table:
     rows = [[r.label, f"{r.drive_peak:.3g}", f"{r.clipped_share:.2%}"] for r in comparison.results.values()]
     return ["Controller", "Peak", "Time at the limit"], rows
 
 
-def microphone_table(comparison: Comparison) -> tuple[list[str], list[list[str]]]:
+def microphone_table(comparison: Comparison) -> Table:
     rows = [[r.label, *map(number, r.microphone_reduction_db)] for r in comparison.results.values()]
     return ["Controller", *(f"Mic {m}" for m in range(comparison.plant.microphones))], rows
 

@@ -196,7 +196,7 @@ def _print(comparison: "Comparison", settings: dict[str, str]) -> None:
     for name, value in settings.items():
         print(f"{name.replace('_', ' ').capitalize()}: {value}")
     print()
-    print_table(*wording.table(comparison))
+    print_table(*wording.table(comparison.results.values()))
     print("\n" + wording.headline(comparison), *wording.context(comparison), sep="\n")
     for sentence in filter(None, map(wording.coprocessor, comparison.results.values())):
         print(sentence)

@@ -133,6 +133,20 @@ def microphones(comparison: Comparison) -> Figure:
     return figure
 
 
+def run_overview(result: Result) -> Figure:
+    """One run, ``Result(run, label)``: the sound with control off and on, above the reduction."""
+    figure, (sound, reduction) = new_figure(2, size=(7.0, 3.6), sharex=True)
+    times_s = np.linspace(0, result.off.duration_s, result.off.envelope.shape[1])
+    bands = [
+        sound.fill_between(times_s, *s.envelope, color=c) for s, c in ((result.off, OFF), (result.on, INK))
+    ]
+    reduction.plot(*_curve(result), ".-", color=INK)
+    sound.set_ylabel("Sound")
+    reduction.set(xlim=(0, times_s[-1]), xlabel="Time (s)", ylabel="Reduction (dB)")
+    add_legend(figure, bands, ["Control off", "Control on"])
+    return figure
+
+
 def styled(comparison: Comparison) -> Iterator[tuple[Result, Look]]:
     return zip(comparison.results.values(), looks(comparison.results).values(), strict=True)
 

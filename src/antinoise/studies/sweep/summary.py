@@ -1,104 +1,139 @@
 """Means and worst cases of a sweep's rows."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from operator import itemgetter
+from pathlib import PurePath
 from statistics import fmean
+from typing import Any
 
-from antinoise.report.wording import NONE, counted, number
+from antinoise.report.wording import NONE, Table, counted, number
 from antinoise.simulation.contenders import label_of
-from antinoise.studies.sweep.case import MEASURES, Row
+from antinoise.studies.sweep.case import MEASURES, RIG_SETTINGS, Row
 
-Table = tuple[list[str], list[list[str]]]
-_LISTED = 20
+_CONDITIONS = ("plant", "model", "noise", *RIG_SETTINGS)
+_TROUBLES_LISTED = 20
+
+
+@dataclass(frozen=True)
+class Entrant:
+    """A controller at one choice of its own settings, with its row for each condition."""
+
+    controller: str
+    label: str
+    rows: list[Row]
+
+    @property
+    def means(self) -> list[float]:
+        return _means(self.rows)
+
+    @property
+    def rank(self) -> tuple[float, float]:
+        """Lower is better: first, how often it goes wrong, and then its mean."""
+        return len(_troubled(self.rows)) / len(self.rows), -fmean(self.means or [0])
 
 
 class Summary:
     """A mean covers the cases that gave a result, so those that did not are always counted beside it."""
 
     def __init__(self, rows: list[Row]) -> None:
-        self.rows, self.by_controller = rows, _groups(rows, "controller")
-        self.labels = {name: label_of(name) for name in self.by_controller}
         columns = [name for name in rows[0] if name not in (*MEASURES, "controller")]
-        self.varied = [name for name in columns if len(_groups(rows, name).keys() - {None}) > 1]
+        self._names = {column: _short_names({row[column] for row in rows} - {None}) for column in columns}
+        varied = [column for column in columns if len(self._names[column]) > 1]
+        self.rows, self.conditions = rows, [column for column in varied if column in _CONDITIONS]
+        self.options = [column for column in varied if column not in _CONDITIONS]
+        entrants = (
+            Entrant(own[0]["controller"], label, own) for label, own in _groups(rows, self._label).items()
+        )
+        self.entrants = sorted(entrants, key=lambda entrant: entrant.rank)
+        self._best: dict[str, Entrant] = {}
+        for entrant in self.entrants:
+            self._best.setdefault(entrant.controller, entrant)
 
     @property
     def headline(self) -> str:
-        """Names the controller that least often goes wrong and, among those, has the best mean."""
-        scored = {name: rows for name, rows in self.by_controller.items() if means_of(rows)}
-        if not scored:
+        best = next((entrant for entrant in self.entrants if entrant.means), None)
+        if best is None:
             return f"No result came of {counted(len(self.rows), 'case')}."
-        name = min(
-            scored, key=lambda n: (len(_troubled(scored[n])) / len(scored[n]), -fmean(means_of(scored[n])))
-        )
-        means, troubled = means_of(scored[name]), _troubled(scored[name])
-        does = "does best, with" if len(self.by_controller) > 1 else "gives"
-        caveat = f", but {len(troubled)} of its cases went wrong" if troubled else ""
-        result = f"{fmean(means):.1f} dB on average and {min(means):.1f} dB at worst"
-        return f"{self.labels[name]} {does} {result}{caveat}."
+        does = "does best, with" if len(self.entrants) > 1 else "gives"
+        result = f"{fmean(best.means):.1f} dB on average and {min(best.means):.1f} dB at worst"
+        caveat = f", but {len(wrong)} of its cases went wrong" if (wrong := _troubled(best.rows)) else ""
+        return f"{best.label} {does} {result}{caveat}."
 
     @property
     def warnings(self) -> list[str]:
-        counts = {status: _count(self.rows, status) for status in ("diverged", "failed", "silent")}
+        endings = {"diverged": "diverged", "failed": "failed", "silent": "had silent noise"}
         return [
-            f"{count} of {counted(len(self.rows), 'case')} {status.replace('silent', 'had silent noise')}; "
-            "the means leave them out."
-            for status, count in counts.items()
-            if count
+            f"{count} of {counted(len(self.rows), 'case')} {ending}; the means leave them out."
+            for status, ending in endings.items()
+            if (count := _count(self.rows, status))
         ]
 
     def overall(self) -> Table:
+        """Each entrant, best first."""
         return ["Controller", "Cases", "Mean dB", "Worst dB", "Diverged", "Failed"], [
             [
-                self.labels[name],
-                str(len(rows)),
-                number(fmean(means) if (means := means_of(rows)) else None),
-                number(min(means, default=None)),
-                *(str(_count(rows, status)) for status in ("diverged", "failed")),
+                entrant.label,
+                str(len(entrant.rows)),
+                number(fmean(entrant.means) if entrant.means else None),
+                number(min(entrant.means, default=None)),
+                *(str(_count(entrant.rows, status)) for status in ("diverged", "failed")),
             ]
-            for name, rows in self.by_controller.items()
+            for entrant in self.entrants
         ]
 
-    def by(self, column: str) -> Table:
-        """For each value of `column` and each controller that takes it: the mean, then the worst."""
-        groups = {
-            v: _groups(rows, "controller") for v, rows in _groups(self.rows, column).items() if v is not None
-        }
-        names = [name for name in self.by_controller if any(name in group for group in groups.values())]
-        return [column, *(self.labels[name] for name in names)], [
-            [str(value), *(_cell(group.get(name, [])) for name in names)] for value, group in groups.items()
+    def by(self, condition: str) -> Table:
+        """For each value of `condition`, the mean and the worst of each controller at its best settings."""
+        groups = [_groups(entrant.rows, itemgetter(condition)) for entrant in self._best.values()]
+        return ["", *map(label_of, self._best)], [
+            [self._names[condition].get(value, "none"), *(_cell(group[value]) for group in groups)]
+            for value in groups[0]
         ]
 
     def worst(self) -> Table:
-        """Each controller's worst cases, among those that gave a result."""
-        ranked = (
-            sorted((row for row in rows if row["status"] == "ok"), key=lambda row: row["mean_reduction_db"])
-            for rows in self.by_controller.values()
-        )
-        return ["Controller", "Case", "Mean dB"], [
-            [*self._describe(row), number(row["mean_reduction_db"])] for rows in ranked for row in rows[:3]
-        ]
+        """The three worst results of each controller at its best settings."""
+        scored = ([row for row in entrant.rows if row["status"] == "ok"] for entrant in self._best.values())
+        worst = [row for rows in scored for row in sorted(rows, key=itemgetter("mean_reduction_db"))[:3]]
+        rows = [[self._label(row), self._where(row), number(row["mean_reduction_db"])] for row in worst]
+        return ["Controller", "Case", "Mean dB"], rows
 
     def troubles(self) -> Table:
         """The first cases that diverged or failed."""
-        rows = [[*self._describe(row), row["message"]] for row in _troubled(self.rows)[:_LISTED]]
+        rows = [
+            [self._label(r), self._where(r), r["message"]] for r in _troubled(self.rows)[:_TROUBLES_LISTED]
+        ]
         return ["Controller", "Case", "What happened"], rows
 
-    def _describe(self, row: Row) -> list[str]:
-        where = [f"{name} {row[name]}" for name in self.varied or ["noise"] if row[name] is not None]
-        return [self.labels[row["controller"]], ", ".join(where)]
+    def _label(self, row: Row) -> str:
+        options = self._stated(row, self.options)
+        return label_of(row["controller"]) + (f" ({options})" if options else "")
+
+    def _where(self, row: Row) -> str:
+        return self._stated(row, self.conditions or ["noise"])
+
+    def _stated(self, row: Row, columns: list[str]) -> str:
+        return ", ".join(
+            f"{c.replace('_', ' ')} {self._names[c][row[c]]}" for c in columns if row[c] is not None
+        )
 
 
-def means_of(rows: Iterable[Row]) -> list[float]:
-    return [row["mean_reduction_db"] for row in rows if row["status"] == "ok"]
+def _short_names(values: set[Any]) -> dict[Any, str]:
+    """Without their folders, if that keeps them apart."""
+    short = {value: PurePath(str(value)).name for value in values}
+    return short if len(set(short.values())) == len(values) else {value: str(value) for value in values}
 
 
 def _cell(rows: list[Row]) -> str:
-    means, troubled = means_of(rows), _troubled(rows)
+    means, troubled = _means(rows), _troubled(rows)
     if not means:
         return troubled[0]["status"] if troubled else NONE
-    if troubled:
-        return f"{number(fmean(means))} ({len(troubled)} went wrong)"
-    return number(means[0]) if len(means) == 1 else f"{number(fmean(means))} ({number(min(means))})"
+    worst = troubled[0]["status"] if troubled else number(min(means))
+    return f"{number(fmean(means))} ({worst})" if len(rows) > 1 else worst
+
+
+def _means(rows: Iterable[Row]) -> list[float]:
+    return [row["mean_reduction_db"] for row in rows if row["status"] == "ok"]
 
 
 def _troubled(rows: Iterable[Row]) -> list[Row]:
@@ -109,8 +144,8 @@ def _count(rows: Iterable[Row], status: str) -> int:
     return sum(row["status"] == status for row in rows)
 
 
-def _groups(rows: Iterable[Row], column: str) -> dict[str, list[Row]]:
+def _groups(rows: Iterable[Row], key: Callable[[Row], Any]) -> dict[Any, list[Row]]:
     groups = defaultdict(list)
     for row in rows:
-        groups[row[column]].append(row)
+        groups[key(row)].append(row)
     return dict(groups)

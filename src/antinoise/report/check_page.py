@@ -1,0 +1,44 @@
+"""The report on what a plant allows."""
+
+from pathlib import Path
+
+from antinoise.acoustics.plant import Plant
+from antinoise.design.findings import Feasibility
+from antinoise.report import figures
+from antinoise.report.page import PAGE_FILE, write_page
+from antinoise.report.wording import channels
+
+
+def write_check_report(folder: Path, feasibility: Feasibility, plant: Plant, command: str = "") -> None:
+    """Write ``report.html`` in `folder`."""
+    headline, *findings = feasibility.verdict.splitlines()
+    noise = "recorded" if feasibility.recorded_noise else "white, since none was given"
+    write_page(
+        Path(folder) / PAGE_FILE,
+        "check.html",
+        headline=headline,
+        findings=findings,
+        found=feasibility,
+        plant=plant,
+        channels=channels(plant),
+        key_figures=_key_figures(feasibility),
+        figures=figures,
+        settings={"plant": repr(plant), "noise": noise, "taps": feasibility.taps},
+        command=command,
+    )
+
+
+def _key_figures(found: Feasibility) -> list[list[str]]:
+    level = found.recorded_noise  # white noise has no real level
+    rows = (
+        ("Best reduction", found.best_reduction_db, "{:z.1f} dB"),
+        ("Best within the drive limit", found.limited_reduction_db, "{:z.1f} dB"),
+        ("Coherence limit", found.coherence_limit_db, "{:z.1f} dB"),
+        ("Causality margin", found.causality_margin_ms, "{:z.2f} ms"),
+        ("Drive over the reference", found.drive_gain_db, "{:+z.1f} dB"),
+        ("Peak drive", found.drive_peak if level else None, "{:.3g}"),
+        ("Drive limit", found.drive_limit, "{:g}"),
+        ("Feedback loop gain", found.feedback_loop_gain, "{:.2g}"),
+        ("Largest stable step size", found.largest_step_size, "{:.2g}"),
+    )
+    return [[name, form.format(value)] for name, value, form in rows if value is not None]
