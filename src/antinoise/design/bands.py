@@ -1,5 +1,6 @@
 """The paper's 15 bands, and the least-squares bank for them."""
 
+from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
@@ -8,6 +9,7 @@ from antinoise.acoustics.arrays import Array
 from antinoise.acoustics.plant import Plant
 from antinoise.design.bank import Bank
 from antinoise.design.least_squares import LEAST_EFFORT, least_squares_filter
+from antinoise.design.robust import joined_plant
 from antinoise.errors import InputError
 
 EDGE_HZ = 20.0
@@ -20,13 +22,18 @@ def paper_bands(sample_rate: int, range_hz: tuple[float, float] | None = None) -
 
     By default the range runs from 20 Hz to 20 Hz below half the rate.
     """
-    low, high = range_hz or (EDGE_HZ, sample_rate / 2 - EDGE_HZ)
+    low, high = check_range(range_hz or (EDGE_HZ, sample_rate / 2 - EDGE_HZ), sample_rate)
+    edges = [np.linspace(low, high, parts + 1) for parts in (1, 2, 4, 8)]
+    return np.concatenate([np.column_stack([e[:-1], e[1:]]) for e in edges])
+
+
+def check_range(range_hz: tuple[float, float], sample_rate: int) -> tuple[float, float]:
+    low, high = range_hz
     if not 0 <= low < high <= sample_rate / 2:
         raise InputError(
             f"the range {low:g} to {high:g} Hz must rise, and lie within 0 to {sample_rate / 2:g} Hz"
         )
-    edges = [np.linspace(low, high, parts + 1) for parts in (1, 2, 4, 8)]
-    return np.concatenate([np.column_stack([e[:-1], e[1:]]) for e in edges])
+    return low, high
 
 
 def band_spectrum(band_hz: Array, hz: Array) -> Array:
@@ -34,13 +41,17 @@ def band_spectrum(band_hz: Array, hz: Array) -> Array:
 
 
 def band_bank(
-    plant: Plant,
+    plant: Plant | Sequence[Plant],
     taps: int = 1024,
     *,
     range_hz: tuple[float, float] | None = None,
     effort: float = LEAST_EFFORT,
 ) -> Bank:
-    """The default bank: for each of the 15 bands, the least-squares filter for noise in that band."""
+    """The default bank: for each of the 15 bands, the least-squares filter for noise in that band.
+
+    Given several plants, such as several wearers, each filter suits them all.
+    """
+    plant = plant if isinstance(plant, Plant) else joined_plant(plant)
     bands = paper_bands(plant.sample_rate, range_hz)
     filters = [least_squares_filter(plant, taps, partial(band_spectrum, band), effort) for band in bands]
     return Bank(np.array(filters), plant.sample_rate, bands)

@@ -13,22 +13,16 @@ _STRETCH = 2**17  # samples transformed in one call: enough to vectorise, few en
 
 def convolve(paths: Array, signal: Array) -> Array:
     """`signal`, (inputs, time), through `paths`, (outputs, inputs, taps), from rest, in its own precision."""
-    length = signal.shape[1]
-    result = np.empty((len(paths), length), signal.dtype)
-    for start, stretch in convolved_stretches(paths, signal):
-        result[:, start : start + stretch.shape[1]] = stretch
-    return result
-
-
-def convolved_stretches(paths: Array, signal: Array) -> Iterator[tuple[int, Array]]:
-    """Yield `convolve`'s result in pieces, each with the sample at which it starts."""
     taps, length = paths.shape[2], signal.shape[1]
     size = _transform_size(taps, length)
     response = fft.rfft(paths, size).astype(np.result_type(signal, np.complex64))
+    result = np.empty((len(paths), length), signal.dtype)
     for start, blocks in _blocks(signal, taps, size, max(1, _STRETCH // size // len(paths))):
         spectra = fft.rfft(blocks)
         product = sum(response[:, i, None] * spectrum for i, spectrum in enumerate(spectra))
-        yield start, fft.irfft(product, size)[..., taps - 1 :].reshape(len(paths), -1)[:, : length - start]
+        stretch = fft.irfft(product, size)[..., taps - 1 :].reshape(len(paths), -1)[:, : length - start]
+        result[:, start : start + stretch.shape[1]] = stretch
+    return result
 
 
 def correlate(outputs: Array, inputs: Array, lags: int, skip: int = 0) -> Array:

@@ -72,7 +72,7 @@ def diagnose_microphone(
     causes = causes or [*_length_faults(played, recorded, fit), *_distortion(played, fit)]
     if not causes and fit.fit_db[0] < POOR_FIT_DB:
         share = max(0, 1 - 10 ** (-fit.fit_db[0] / 10))
-        message = f"only {share:.0%} of the recording comes from what was played; the rest is noise"
+        message = f"only {share:.1%} of the recording comes from what was played; the rest is noise"
         causes = [Diagnosis("noisy", f"{message}, so play louder or for longer")]
     return found + causes
 
@@ -81,8 +81,9 @@ def _clipped_share(take: Array) -> float:
     """A clipped recording piles up at its extremes. Even a sine has far more samples just inside them."""
     span, count = np.ptp(take), 0
     for distance in (take.max() - take, take - take.min()):
-        flat = np.count_nonzero(distance <= 1e-4 * span)
-        count += flat * (flat >= 5 and flat > 0.4 * np.count_nonzero(distance <= 0.02 * span))
+        flat = int(np.count_nonzero(distance <= 1e-4 * span))
+        if flat >= max(5, 0.4 * np.count_nonzero(distance <= 0.02 * span)):
+            count += flat
     return count / len(take) if span else 0.0
 
 

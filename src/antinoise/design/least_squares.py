@@ -29,11 +29,21 @@ def least_squares_filter(
     Returns:
         The filter, (speakers, references, taps).
     """
+    correlation, right = normal_equations(plant, taps, spectrum, effort)
+    return solve_block_toeplitz(correlation, right[: len(correlation)]).transpose(1, 2, 0)
+
+
+def normal_equations(
+    plant: Plant, taps: int, spectrum: Callable[[Array], Array], effort: float
+) -> tuple[Array, Array]:
+    """`least_squares_filter`'s Toeplitz matrix, and its right side at every lag, negative ones last."""
     if plant.primary is None:
         raise InputError(
             "this plant has no primary path, so no filter can be designed from it alone; "
             "fit a bank to recordings with `antinoise design`, or use Auto or FxNLMS"
         )
+    if not 0 < effort <= 1e6:
+        raise InputError(f"the effort penalty must be above 0 and at most 1e6, not {effort}")
     taps = limits.checked_taps(taps)
     size = power_of_two(2 * (taps + max(plant.primary.shape[2], plant.secondary.shape[2])))
     power = spectrum(np.fft.rfftfreq(size, 1 / plant.sample_rate))[:, None, None]
@@ -41,5 +51,4 @@ def least_squares_filter(
     adjoint = secondary.conj().swapaxes(1, 2)
     penalty = effort * (plant.secondary**2).sum() / plant.speakers * np.eye(plant.speakers)
     correlation = np.fft.irfft(power * (adjoint @ secondary) + power.mean() * penalty, size, axis=0)[:taps]
-    right = np.fft.irfft(power * (adjoint @ primary), size, axis=0)[:taps]
-    return solve_block_toeplitz(correlation, right).transpose(1, 2, 0)
+    return correlation, np.fft.irfft(power * (adjoint @ primary), size, axis=0)

@@ -17,6 +17,14 @@ def segment_size(length: int, sample_rate: int) -> int:
     return max(8, power_of_two(min(sample_rate / 8, length / 32)))
 
 
+def octaves(size: int, sample_rate: int) -> tuple[Array, Array]:
+    """The centres of the octaves that a spectrum of `size` points resolves, and which bins lie in each."""
+    centres = 1000 * 2.0 ** np.arange(-5, 10)
+    centres, hz = centres[centres <= sample_rate / 2], np.fft.rfftfreq(size, 1 / sample_rate)[:, None]
+    inside = (hz >= centres / np.sqrt(2)) & ((hz < centres * np.sqrt(2)) | (centres == centres[-1]))
+    return centres[inside.any(0)], inside[:, inside.any(0)]
+
+
 def power_spectrum(signal: Array, size: int) -> Array:
     """Welch's estimate, (channels, frequencies), in the same arbitrary unit for signals of one length."""
     return sum(((np.abs(spectra) ** 2).sum(1) for spectra in _segments(signal, size)), np.zeros(1))

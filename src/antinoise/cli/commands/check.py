@@ -1,0 +1,98 @@
+"""``antinoise check``"""
+
+import json
+import shlex
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from antinoise.cli.console import notice, print_json, print_table
+from antinoise.cli.inputs import ChannelOption, JsonOption, PlantOption, TapsOption, open_recording
+from antinoise.cli.pairs import DisturbanceChannelOption, open_disturbance
+from antinoise.cli.rig import Electronics
+from antinoise.errors import InputError
+
+if TYPE_CHECKING:
+    from antinoise.acoustics.arrays import Array
+    from antinoise.design.findings import Feasibility
+
+
+def command(
+    noise_file: Annotated[
+        Path | None, typer.Argument(metavar="[NOISE]", help="The reference's sound. By default, white noise.")
+    ] = None,
+    plant_file: PlantOption = "paper",
+    disturbance_file: Annotated[
+        Path | None,
+        typer.Option(
+            "--disturbance", metavar="FILE", help="The error microphones, recorded along with NOISE."
+        ),
+    ] = None,
+    model_file: Annotated[
+        str | None, typer.Option("--model", metavar="FILE", help="A plant whose phase to compare with it.")
+    ] = None,
+    taps: TapsOption = 1024,
+    latency_ms: Annotated[
+        float, typer.Option("--latency", metavar="MS", help="Electronic latency to add.")
+    ] = 0,
+    drive_limit: Annotated[float | None, typer.Option(metavar="PEAK", help="The largest drive.")] = None,
+    channel: ChannelOption = None,
+    disturbance_channel: DisturbanceChannelOption = None,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Write report.html and check.json.")] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Say how much can be cancelled on a plant, and what stands in the way."""
+    from antinoise.design.feasibility import check
+    from antinoise.files.output import whole_folder
+    from antinoise.files.stored import load_plant
+
+    plant = Electronics(None, latency_ms, drive_limit).open(plant_file)
+    noise = open_recording(noise_file, plant.sample_rate, plant.references, channel) if noise_file else None
+    disturbance = open_disturbance(disturbance_file, disturbance_channel, noise_file, channel, plant)
+    model = load_plant(model_file) if model_file else None
+    files = [file for file in (noise_file, disturbance_file, plant_file, model_file) if file]
+    try:
+        found = check(plant, noise, disturbance=disturbance, model=model, taps=taps)
+    except InputError as error:
+        raise InputError(f"{', '.join(map(str, files))}: {error}") from None
+    if out:
+        from antinoise.report.check_page import write_check_report
+
+        with whole_folder(out, files) as scratch:
+            (scratch / "check.json").write_text(json.dumps(found.as_dict(), indent=1, allow_nan=False))
+            write_check_report(scratch, found, plant, shlex.join(["antinoise", *sys.argv[1:]]))
+        notice(f"Wrote {out / 'report.html'} and check.json.")
+    if as_json:
+        print_json(found.as_dict())
+    else:
+        _print(found)
+
+
+def _print(found: "Feasibility") -> None:
+    by_band = {"Reduction (dB)": found.band_reduction_db, "Share of the noise (%)": 100 * found.band_share}
+    if found.band_coherence_limit_db is not None:
+        by_band["Coherence limit (dB)"] = found.band_coherence_limit_db
+    _print_curve("Octave (Hz)", found.bands_hz.round(), by_band)
+    latency, reductions = found.added_latency_ms, found.latency_reduction_db
+    for title, side in (("Latency added (ms)", latency >= 0), ("Latency removed (ms)", latency <= 0)):
+        order = abs(latency[side]).argsort()
+        _print_curve(title, abs(latency[side])[order].round(2), {"Reduction (dB)": reductions[side][order]})
+    _print_curve("Taps", found.tap_counts, {"Reduction (dB)": found.taps_reduction_db})
+
+    if found.causality_margin_ms is not None:
+        print(f"Causality margin: {found.causality_margin_ms:.2f} ms")
+    if found.coherence_limit_db is not None:
+        print(f"Coherence limit: {found.coherence_limit_db:.1f} dB")
+    level = f", RMS {found.drive_rms:.3g}, peak {found.drive_peak:.3g}" if found.recorded_noise else ""
+    print(f"Drive: {found.drive_gain_db:+.1f} dB relative to the reference{level}")
+    print(f"\n{found.verdict}")
+
+
+def _print_curve(title: str, steps: "Array", rows: "dict[str, Array]") -> None:
+    print_table(
+        [title, *(f"{step:g}" for step in steps)],
+        [[name, *(f"{value:z.1f}".replace("nan", "-") for value in values)] for name, values in rows.items()],
+    )
+    print()

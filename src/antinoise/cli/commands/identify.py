@@ -1,0 +1,52 @@
+"""``antinoise identify``"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from antinoise.cli.console import print_json
+from antinoise.cli.identification import print_identification, warn_of_faults
+from antinoise.cli.inputs import JsonOption
+from antinoise.errors import InputError
+
+
+def command(
+    played: Annotated[str, typer.Option(metavar="FILE[:NAME]", help="The sweep or noise that went in.")],
+    recorded: Annotated[
+        list[str],
+        typer.Option(
+            metavar="FILE[:NAME]", help="What came out, a channel a microphone. Repeat for repeats."
+        ),
+    ],
+    taps: Annotated[int, typer.Option(help="Length of the path, its latency included.")],
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The path file to write, which `import` reads.")],
+    rate: Annotated[float | None, typer.Option(metavar="HZ", help="For files that state none.")] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Find a path from what was played and what was recorded, and say what is wrong with the measurement.
+
+    NAME picks a variable, or channels from 0, as in take.wav:1,2.
+    """
+    from antinoise.design.identify import identify
+    from antinoise.files.importing.assemble import import_signal
+    from antinoise.files.importing.picking import split_source
+    from antinoise.files.output import check_destination
+    from antinoise.files.stored import save_arrays
+
+    check_destination(out, [split_source(source)[0] for source in (played, *recorded)])
+    sound, *takes = (import_signal(source, sample_rate=rate) for source in (played, *recorded))
+    try:
+        result = identify(sound, takes, taps)
+        result.check_usable()
+    except InputError as error:
+        raise InputError(f"{played} to {', '.join(recorded)}: {error}") from None
+    save_arrays(
+        out, path=result.path, sample_rate=result.sample_rate, hz=result.hz, coherence=result.coherence
+    )
+    if as_json:
+        print_json(result.as_dict())
+    else:
+        print_identification(result)
+        print(f"\nWrote {out}: {taps} taps at {result.sample_rate} Hz.")
+    warn_of_faults(result)

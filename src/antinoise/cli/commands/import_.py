@@ -1,0 +1,107 @@
+"""``antinoise import``"""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from antinoise.cli.console import notice, print_table
+from antinoise.errors import InputError
+
+if TYPE_CHECKING:
+    from antinoise.acoustics.plant import Plant
+
+
+def _source(text: str) -> Any:
+    return typer.Option(metavar="FILE[:NAME]", help=text)
+
+
+def _axes(example: str) -> Any:
+    return typer.Option(metavar="ORDER", help=f"The order of an array's axes, such as {example}.")
+
+
+def command(
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The plant or bank file to write.")],
+    primary: Annotated[str | None, _source("Reference microphone to error microphone.")] = None,
+    secondary: Annotated[str | None, _source("Controller output to error microphone.")] = None,
+    feedback: Annotated[str | None, _source("Controller output to reference microphone.")] = None,
+    bank: Annotated[str | None, _source("Control filters, in place of paths.")] = None,
+    rate: Annotated[
+        float | None,
+        typer.Option(metavar="HZ", help="The rate of files that state none. Others are resampled to it."),
+    ] = None,
+    resample: Annotated[
+        float | None, typer.Option(metavar="HZ", help="Then change the plant's rate.")
+    ] = None,
+    latency_ms: Annotated[
+        float, typer.Option("--latency", metavar="MS", help="Electronic latency that the paths lack.")
+    ] = 0,
+    drive_limit: Annotated[float | None, typer.Option(metavar="PEAK", help="The largest drive.")] = None,
+    references: Annotated[int | None, typer.Option(help="How many there are, if no path shows it.")] = None,
+    primary_axes: Annotated[str | None, _axes("tap,microphone")] = None,
+    secondary_axes: Annotated[str | None, _axes("tap,speaker,microphone")] = None,
+    feedback_axes: Annotated[str | None, _axes("tap,speaker,reference")] = None,
+    bank_axes: Annotated[str | None, _axes("filter,tap")] = None,
+) -> None:
+    """Make a plant file, or a bank file, from MAT, NPY, NPZ, WAV or text.
+
+    NAME picks a variable, or a column by its heading or its position from 0. FILE:B/A is a pole-zero
+    model. For one file a path, write the numbers as places: 'S{speaker}{microphone}.mat'.
+    """
+    from antinoise.files.importing.assemble import import_bank, import_plant
+    from antinoise.files.importing.patterns import source_files
+    from antinoise.files.output import check_destination
+    from antinoise.files.stored import save_bank, save_plant
+
+    sources = [source for source in (primary, secondary, feedback, bank) if source is not None]
+    check_destination(out, [file for source in sources for file in source_files(source)])
+    if bank is not None:
+        if len(sources) > 1 or resample or latency_ms or drive_limit or references:
+            raise InputError("--bank takes only --rate and --bank-axes; import the plant in another command")
+        filters = import_bank(bank, sample_rate=rate, axes=bank_axes)
+        save_bank(out, filters)
+        print(f"Wrote {out}: {filters}.")
+        return
+    if secondary is None:
+        raise InputError(
+            "give --secondary FILE, the path from the speaker to the error microphone, or --bank"
+        )
+    plant = import_plant(
+        primary=primary,
+        secondary=secondary,
+        feedback=feedback,
+        sample_rate=rate,
+        axes={"primary": primary_axes, "secondary": secondary_axes, "feedback": feedback_axes},
+        references=references,
+        drive_limit=drive_limit,
+    )
+    if resample is not None:
+        plant = plant.resample(resample)
+    plant = plant.with_latency(latency_ms)
+    save_plant(out, plant)
+    _print(plant)
+    print(f"\nWrote {out}: {plant.layout} (references x speakers x microphones) at {plant.sample_rate} Hz.")
+    if plant.primary is None:
+        notice("With no primary path, give `check`, `design` and `simulate` a recording with --disturbance.")
+
+
+def _print(plant: "Plant") -> None:
+    import numpy as np
+
+    from antinoise.design.timing import onset
+
+    rows = []
+    for name, path in plant.paths.items():
+        start = onset(path).min()
+        gain = np.abs(np.fft.rfft(path, 2 * path.shape[2])).max()
+        rows.append(
+            [
+                name,
+                f"{len(path)} x {path.shape[1]}",
+                str(path.shape[2]),
+                f"tap {start} ({1000 * start / plant.sample_rate:.2f} ms)" if gain else "none",
+                f"{path.flat[np.abs(path).argmax()]:.4g}",
+                f"{20 * np.log10(gain):+.1f} dB" if gain else "silent",
+            ]
+        )
+    print_table(["Path", "Outputs x inputs", "Taps", "Onset", "Largest tap", "Peak gain"], rows)

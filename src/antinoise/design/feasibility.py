@@ -1,0 +1,174 @@
+"""How much of a noise can be cancelled on a plant, and what stands in the way."""
+
+from typing import Any
+
+import numpy as np
+
+from antinoise import limits
+from antinoise.acoustics.arrays import Array, power_of_two
+from antinoise.acoustics.metrics import ratio_db
+from antinoise.acoustics.plant import Plant
+from antinoise.acoustics.signal import Signal
+from antinoise.design import stability
+from antinoise.design.causality import causality
+from antinoise.design.convolution import convolve
+from antinoise.design.diagnoses import diagnose_excitation
+from antinoise.design.findings import Feasibility
+from antinoise.design.frames import FrameFitter, least_effort
+from antinoise.design.held_out import HeldOut
+from antinoise.design.path_fit import fit_early_path
+from antinoise.design.recordings import UNHEARD, check_recording, primary_taps, without_offset
+from antinoise.design.spectra import octaves, power_spectrum, segment_size, unexplained_spectrum
+from antinoise.design.toeplitz import check_size
+from antinoise.errors import InputError
+
+_LEAD_S = 0.02  # how much earlier than the reference a recorded disturbance is looked for
+_LATENCY_REACH_S = 0.016
+_FEWEST_TAPS = 8
+
+
+def check(
+    plant: Plant,
+    noise: Signal | None = None,
+    *,
+    disturbance: Signal | None = None,
+    model: Plant | None = None,
+    taps: int = 1024,
+) -> Feasibility:
+    """Find the best that a causal filter can do, and how that depends on latency, taps and drive.
+
+    Args:
+        noise: At the reference microphones. White noise by default.
+        disturbance: What the error microphones heard meanwhile, in place of the primary path.
+        model: The plant as a controller would be told it, to compare its phase with `plant`'s.
+    """
+    taps, rate = limits.checked_taps(taps), plant.sample_rate
+    check_size(taps, plant.speakers * plant.references)
+    if disturbance is not None and noise is None:
+        raise InputError("a recorded disturbance needs the noise that the reference microphone heard with it")
+    found = {} if model is None else _phase_error(plant, model)
+    reference = noise or _white_noise(plant, taps)
+    length = check_recording(plant, reference, disturbance, taps)
+    x, size = reference.samples[:, :length], segment_size(length, rate)
+    centres, bands = octaves(size, rate)
+
+    if disturbance is None:
+        assert plant.primary is not None
+        known, d, unexplained = plant, convolve(plant.primary, x), None
+    else:
+        x = without_offset(x)
+        known, d, unexplained, spectra = _learn_primary(plant, x, disturbance.samples[:, :length], taps, size)
+        found["coherence_limit_db"] = float(np.nan_to_num(ratio_db(*spectra.sum(1))))
+        found["band_coherence_limit_db"] = ratio_db(*spectra @ bands)
+    assert known.primary is not None
+    if not known.primary.any():
+        raise InputError(UNHEARD)
+
+    marks = []
+    if disturbance is None or _shows_the_path(x, found["coherence_limit_db"], rate):
+        timing = causality(known, taps)
+        marks = [timing.margin, -timing.excess]
+        found |= {
+            "causality_margin_ms": 1000 * timing.margin / rate,
+            "broadband_reduction_db": timing.broadband_db,
+            "tone_reduction_db": timing.tones_db,
+            "excess_latency_ms": 1000 * timing.excess / rate,
+            "mended_reduction_db": timing.mended_db,
+        }
+
+    latencies = _latencies(rate, marks)
+    fitter = FrameFitter(known, taps, int(np.abs(latencies).max()))
+    trial = HeldOut(fitter, x, d, unexplained, frame=max(rate, 8 * taps))
+    by_latency = np.maximum(trial.with_latencies(latencies), 0)  # a filter of zeros does no harm
+    best_db = float(by_latency[latencies == 0][0])
+    fewer = [2**power for power in range(17) if _FEWEST_TAPS <= 2**power < taps]
+    off, on = (power_spectrum(sound, size).sum(0) for sound in (trial.disturbance, trial.error(trial.best)))
+    return Feasibility(
+        sample_rate=rate,
+        taps=taps,
+        recorded_noise=noise is not None,
+        best_reduction_db=best_db,
+        bands_hz=centres,
+        band_reduction_db=ratio_db(off @ bands, on @ bands),
+        band_share=off @ bands / (off.sum() or 1),
+        added_latency_ms=1000 * latencies / rate,
+        latency_reduction_db=by_latency,
+        tap_counts=np.array([*fewer, taps]),
+        taps_reduction_db=np.maximum([*(trial.reduction_db(trial.fit(taps=n)) for n in fewer), best_db], 0),
+        feedback_loop_gain=None if plant.feedback is None else _loop_gain(plant.feedback, trial.best[0]),
+        largest_step_size=stability.largest_step_size(x, plant.secondary, taps),
+        **_drive(trial, x, plant.drive_limit if noise else None),  # white noise has no real level
+        **found,
+    )
+
+
+def _white_noise(plant: Plant, taps: int) -> Signal:
+    length = max(2**16, 64 * taps * plant.references)
+    return Signal(
+        0.1 * np.random.default_rng(0).standard_normal((plant.references, length)), plant.sample_rate
+    )
+
+
+def _learn_primary(
+    plant: Plant, x: Array, d: Array, taps: int, size: int
+) -> tuple[Plant, Array, Array, Array]:
+    """Identify the primary path, which may start before time zero.
+
+    The disturbance and the secondary path are both delayed, so that it fits; nothing else changes.
+
+    Returns:
+        That plant and disturbance, what the path leaves unexplained, and the power spectra of the
+        disturbance and of its incoherent part.
+    """
+    length = x.shape[1]
+    lead = round(_LEAD_S * plant.sample_rate)
+    span = primary_taps(x, lead + taps + plant.secondary.shape[2])
+    lead = min(lead, span // 2)
+    fit = fit_early_path(x, d, span - lead, lead)
+    d = np.pad(without_offset(d), [(0, 0), (lead, 0)])[:, :length]
+    freedom = 1 - span * len(x) / (length - span)
+    incoherent = unexplained_spectrum(x[:, span:], fit.residual[:, span:], size).sum(0) / freedom
+    total = power_spectrum(d[:, span:], size).sum(0)
+    known = plant.replace(primary=fit.path, secondary=np.pad(plant.secondary, [(0, 0), (0, 0), (lead, 0)]))
+    return known, d, fit.residual, np.array([total, np.minimum(incoherent, total)])
+
+
+def _shows_the_path(reference: Array, coherence_limit_db: float, sample_rate: int) -> bool:
+    """Whether the identified primary path says anything of other noise."""
+    faults = [fault.kind for fault in diagnose_excitation(reference, sample_rate)]
+    return coherence_limit_db > 1 and "narrow" not in faults
+
+
+def _latencies(sample_rate: int, marks: list[int]) -> Array:
+    """Samples to add: doubling steps each way, and `marks`."""
+    reach = min(max([_LATENCY_REACH_S * sample_rate, *(2 * mark for mark in marks)]), sample_rate)
+    steps = 2 ** np.arange(int(np.log2(max(reach, 4))) + 1)
+    marks = [mark for mark in marks if abs(mark) <= sample_rate]
+    return np.unique(np.r_[-steps[:-1], 0, steps, marks].astype(int))
+
+
+def _drive(trial: HeldOut, reference: Array, limit: float | None) -> dict[str, Any]:
+    drive = trial.drive(trial.best)
+    rms, peak = float(drive.std(1, dtype=float).max()), float(np.abs(drive).max())
+    gain_db = 20 * float(np.log10(max(rms / (reference.std(dtype=float) or 1), 1e-15)))
+    found = {"drive_rms": rms, "drive_peak": peak, "drive_gain_db": gain_db, "drive_limit": limit}
+    if limit is not None and peak > limit:
+        effort = least_effort(lambda effort: np.abs(trial.drive(trial.fit(effort=effort))).max(), limit)
+        found["limited_reduction_db"] = trial.reduction_db(trial.fit(effort=effort))
+    return found
+
+
+def _loop_gain(feedback: Array, filters: Array) -> float:
+    size = power_of_two(2 * (feedback.shape[2] + filters.shape[2]))
+    leak, control = (np.fft.rfft(path, size).transpose(2, 0, 1) for path in (feedback, filters))
+    return float(np.abs(np.linalg.eigvals(leak @ control)).max())
+
+
+def _phase_error(plant: Plant, model: Plant) -> dict[str, Any]:
+    if (model.sample_rate, model.secondary.shape[:2]) != (plant.sample_rate, plant.secondary.shape[:2]):
+        raise InputError(
+            f"the model is {model.layout} at {model.sample_rate} Hz and the plant is {plant.layout} at "
+            f"{plant.sample_rate} Hz; import them alike"
+        )
+    hz, degrees = stability.phase_error(plant.secondary, model.secondary, plant.sample_rate)
+    return {"phase_hz": hz, "phase_error_deg": degrees, "unstable_hz": stability.ranges(hz, degrees > 90)}

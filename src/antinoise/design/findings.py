@@ -1,0 +1,180 @@
+"""What `check` finds, as numbers and in words."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from antinoise.acoustics.arrays import Array
+from antinoise.design.causality import USEFUL_DB
+from antinoise.design.weighting import AUDIBLE_DB, FAINT
+
+_SOUND_CM_PER_MS = 34.3
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Feasibility:
+    """What can be cancelled on a plant. Reductions are of total power, on sound that was not fitted.
+
+    A figure that does not apply is None, and a band with no sound in it is NaN.
+
+    Attributes:
+        recorded_noise: False if no noise was given, and white noise stood in.
+        best_reduction_db: What the best fixed causal filter of `taps` taps reaches.
+        bands_hz: Octave centres, for `band_reduction_db`, `band_share` (of the disturbance's power)
+            and `band_coherence_limit_db`.
+        added_latency_ms: For `latency_reduction_db`. Negative is latency taken away.
+        tap_counts: For `taps_reduction_db`.
+        causality_margin_ms: The primary path's onset minus the secondary's, at the worst microphone.
+        broadband_reduction_db: The best on white noise.
+        tone_reduction_db: The best on steady tones, over all frequencies.
+        excess_latency_ms: What must go for white noise to fall by `mended_reduction_db`.
+        drive_rms: The best filter's, at the loudest speaker; `drive_peak` likewise.
+        drive_gain_db: That RMS relative to the reference's.
+        limited_reduction_db: The best that keeps to `drive_limit`, if the best filter does not.
+        coherence_limit_db: The most that any filter, causal or not, can take off a recorded disturbance.
+        feedback_loop_gain: The peak gain around the best filter and the feedback path.
+        largest_step_size: An estimate of where FxNLMS starts to diverge.
+        phase_hz: For `phase_error_deg`, the model's.
+        unstable_hz: The first and last frequency of each range where that passes 90 degrees.
+    """
+
+    sample_rate: int
+    taps: int
+    recorded_noise: bool
+    best_reduction_db: float
+    bands_hz: Array
+    band_reduction_db: Array
+    band_share: Array
+    added_latency_ms: Array
+    latency_reduction_db: Array
+    tap_counts: Array
+    taps_reduction_db: Array
+    causality_margin_ms: float | None = None
+    broadband_reduction_db: float | None = None
+    tone_reduction_db: float | None = None
+    excess_latency_ms: float | None = None
+    mended_reduction_db: float | None = None
+    drive_rms: float
+    drive_peak: float
+    drive_gain_db: float
+    drive_limit: float | None = None
+    limited_reduction_db: float | None = None
+    coherence_limit_db: float | None = None
+    band_coherence_limit_db: Array | None = None
+    feedback_loop_gain: float | None = None
+    largest_step_size: float
+    phase_hz: Array | None = None
+    phase_error_deg: Array | None = None
+    unstable_hz: Array | None = None
+
+    @property
+    def verdict(self) -> str:
+        """The findings in plain words, one to a line."""
+        return "\n".join([self._headline(), *self._timing(), *self._room(), *self._hazards()])
+
+    def as_dict(self) -> dict[str, Any]:
+        """Every field and the verdict, ready for JSON."""
+        fields = {
+            name: np.where(np.isnan(value), np.array(None), value).tolist()
+            if isinstance(value, np.ndarray)
+            else value
+            for name, value in vars(self).items()
+        }
+        return {"format_version": FORMAT_VERSION, **fields, "verdict": self.verdict}
+
+    def _headline(self) -> str:
+        best = self.best_reduction_db if self.limited_reduction_db is None else self.limited_reduction_db
+        worth = "works" if best >= USEFUL_DB else "helps a little" if best >= AUDIBLE_DB else "fails"
+        noise = "this noise" if self.recorded_noise else "white noise"
+        within = "" if self.limited_reduction_db is None else " within the drive limit"
+        return (
+            f"On {noise}, cancellation {worth}: the best causal filter of {self.taps} taps "
+            f"takes off {max(best, 0):.1f} dB{within}."
+        )
+
+    def _timing(self) -> Iterator[str]:
+        margin, white = self.causality_margin_ms, self.broadband_reduction_db
+        if margin is None or white is None:
+            yield "The recordings are too tonal or too incoherent to show the primary path and its lead."
+            return
+        if margin > 0:
+            yield f"The primary path has a lead of {margin:.2f} ms over the secondary."
+        else:
+            late = f": the speaker's sound is {-margin:.2f} ms late" if margin else ""
+            yield f"The primary path has no lead over the secondary{late}."
+        if white >= USEFUL_DB:
+            opening = "Broadband" if margin > 0 else "Even so, broadband"
+            yield f"{opening} noise can be cancelled: white noise by {white:.1f} dB."
+            return
+        tones = (
+            "can still be cancelled" if (self.tone_reduction_db or 0) >= USEFUL_DB else "fare little better"
+        )
+        state = "is weak" if white >= AUDIBLE_DB else "fails"
+        yield f"Broadband cancellation {state} ({max(white, 0):.1f} dB on white noise); steady tones {tones}."
+        if excess := self.excess_latency_ms:
+            yield (
+                f"To reach {self.mended_reduction_db:.1f} dB on white noise, {excess:.2f} ms of latency "
+                f"({round(excess * self.sample_rate / 1000)} samples) must go, or the reference microphone "
+                f"must move {excess * _SOUND_CM_PER_MS:.0f} cm toward the source."
+            ).replace("(1 samples)", "(1 sample)")
+        else:
+            yield "Less latency would not help; more taps, or more or better placed speakers, might."
+
+    def _room(self) -> Iterator[str]:
+        """What could be given up, and what holds the result back."""
+        best = self.best_reduction_db
+        if self.coherence_limit_db is not None and self.coherence_limit_db < best + AUDIBLE_DB:
+            yield (
+                f"The reference explains too little of the disturbance for more than "
+                f"{self.coherence_limit_db:.1f} dB; only better placed or more references can raise that."
+            )
+        if best < AUDIBLE_DB:
+            return
+        costly = self.added_latency_ms[(self.added_latency_ms > 0) & (self.latency_reduction_db < best - 3)]
+        spare = self.added_latency_ms[self.added_latency_ms < min(costly, default=np.inf)].max()
+        if spare > 0:
+            yield f"Up to {spare:.2f} ms of added latency costs less than 3 dB."
+        else:
+            yield "There is no latency to spare: one more sample costs over 3 dB."
+        enough = self.tap_counts[self.taps_reduction_db > best - 1].min()
+        if enough < self.taps:
+            yield f"A filter of {enough} taps comes within 1 dB."
+        elif len(self.tap_counts) > 1 and self.taps_reduction_db[-2] < best - 3:
+            yield f"The result is still rising at {self.taps} taps; try more."
+
+    def _hazards(self) -> Iterator[str]:
+        left = self.band_share * 10 ** (-self.band_reduction_db / 10)
+        louder = (self.band_reduction_db < -AUDIBLE_DB) & (left > FAINT * np.nansum(left))
+        if louder.any():
+            octaves = ", ".join(f"{hz:.0f}" for hz in self.bands_hz[louder])
+            yield (
+                f"That filter makes the octave(s) at {octaves} Hz up to "
+                f"{-self.band_reduction_db[louder].min():.0f} dB louder; a bank fitted to recordings gives "
+                "up a little to avoid that."
+            )
+        if self.limited_reduction_db is not None:
+            yield (
+                f"The drive limit of {self.drive_limit:g} holds it back: {self.best_reduction_db:.1f} dB "
+                f"needs peaks of {self.drive_peak:.3g}."
+            )
+        if self.feedback_loop_gain is not None and self.feedback_loop_gain >= 1:
+            yield (
+                f"The speaker feeds back into the reference with a loop gain of up to "
+                f"{self.feedback_loop_gain:.1f}, so it can howl unless the controller knows that path."
+            )
+        if self.unstable_hz is not None and len(self.unstable_hz):
+            widest = np.sort(np.argsort(-np.diff(self.unstable_hz)[:, 0], kind="stable")[:4])
+            where = ", ".join(f"{low:.0f}-{high:.0f}" for low, high in self.unstable_hz[widest])
+            others = len(self.unstable_hz) - len(widest)
+            yield (
+                f"The model's phase error passes 90 degrees at {where} Hz"
+                f"{f' and in {others} narrower range(s)' * (others > 0)}: noise there makes FxNLMS diverge "
+                "at any step size, so measure the secondary path again."
+            )
+            return
+        if self.unstable_hz is not None:
+            yield "The model's phase error stays within 90 degrees wherever the speaker is heard."
+        yield f"FxNLMS diverges from a step size of about {self.largest_step_size:.2g}; keep under half that."

@@ -1,0 +1,89 @@
+"""The best filter for a recording, scored only on sound that it was not fitted to."""
+
+from collections.abc import Iterable, Iterator
+from itertools import islice, pairwise
+
+import numpy as np
+
+from antinoise.acoustics.arrays import Array, fit_length
+from antinoise.acoustics.metrics import ratio_db
+from antinoise.design.convolution import convolve
+from antinoise.design.frames import FrameFitter, Spectra
+
+_MOST_FRAMES = 256
+_RIDGES = (1e-7, 1e-5, 1e-3, 1e-1)
+
+
+class HeldOut:
+    """Cuts a recording into frames. A filter fitted to the even ones plays the odd ones, and the reverse.
+
+    Such a pair of filters is (2, speakers, references, taps). The recording's first and last moments,
+    where a filter lacks its past or its look-ahead, are not scored.
+
+    Args:
+        unexplained: See `FrameFitter.frames`.
+        frame: The length to aim for, in samples.
+
+    Attributes:
+        disturbance: The part of it that is scored.
+        best: The best pair.
+    """
+
+    def __init__(
+        self, fitter: FrameFitter, reference: Array, disturbance: Array, unexplained: Array | None, frame: int
+    ) -> None:
+        self._fitter, self._reference, length = fitter, reference, reference.shape[1]
+        count = 2 * int(np.clip(round(length / frame / 2), 1, _MOST_FRAMES // 2))
+        self._edges = np.arange(count + 1) * (length // count)
+        self._edges[0] = min(fitter.size // 2, length // count // 2)
+        self._edges[-1] -= min(fitter.reach, length // count // 2)
+        self.disturbance = disturbance[:, self._edges[0] : self._edges[-1]]
+        self._energy = np.einsum("mt,mt->", self.disturbance, self.disturbance, dtype=float)
+
+        frames = fitter.frames(reference, unexplained, count)
+        self._halves = list(islice(frames, 2))
+        for index, spectra in enumerate(frames):
+            self._halves[index % 2] = Spectra.stack([self._halves[index % 2], spectra]).mix(np.ones(2))
+
+        # Sound that changes, or that is nearly a tone, needs a more cautious filter.
+        score = -np.inf
+        for ridge in _RIDGES:
+            solvers = [fitter.solver(half, ridge) for half in self._halves]
+            pair = np.array([solve(0) for solve in solvers])
+            if (trial := self.reduction_db(pair)) < score + 0.05:
+                break
+            score, self.best, self._ridge, self._solvers = trial, pair, ridge, solvers
+
+    def with_latencies(self, latencies: Iterable[int]) -> Array:
+        """The best reduction with each number of samples of latency added."""
+        return np.array([self.reduction_db(np.array([s(n) for s in self._solvers]), n) for n in latencies])
+
+    def fit(self, *, taps: int | None = None, effort: float = 0) -> Array:
+        """The best pair with fewer taps, or with a penalty on the drive."""
+        pair = np.array([self._fitter.solver(half, self._ridge, effort, taps)(0) for half in self._halves])
+        return fit_length(pair, self._fitter.taps)
+
+    def reduction_db(self, pair: Array, latency: int = 0) -> float:
+        errors = self._errors(pair, latency)
+        energy = sum(np.einsum("mt,mt->", error, error, dtype=float) for error in errors)
+        return float(np.nan_to_num(ratio_db(self._energy, np.array(energy))))
+
+    def error(self, pair: Array) -> Array:
+        return np.hstack(list(self._errors(pair, 0)))
+
+    def drive(self, pair: Array) -> Array:
+        return np.hstack(list(self._play(pair, 0)))
+
+    def _errors(self, pair: Array, latency: int) -> Iterator[Array]:
+        sounds = self._play(self._fitter.heard(pair), latency)
+        for start, sound in zip(self._edges[:-1] - self._edges[0], sounds, strict=True):
+            yield self.disturbance[:, start : start + sound.shape[1]] - sound
+
+    def _play(self, pair: Array, latency: int) -> Iterator[Array]:
+        """Each frame of the reference, through the paths that the other half gave."""
+        history = pair.shape[3] - 1
+        for index, (start, stop) in enumerate(pairwise(self._edges)):
+            first = start - latency - history
+            known = self._reference[:, max(first, 0) : max(stop - latency, 0)]
+            stretch = fit_length(np.pad(known, [(0, 0), (max(-first, 0), 0)]), history + stop - start)
+            yield convolve(pair[1 - index % 2], stretch)[:, history:]
