@@ -1,7 +1,9 @@
 from .acoustics import metrics as metrics
+from .acoustics import spectra as spectra
 from .acoustics.noises import synthetic_noise as synthetic_noise
 from .acoustics.plant import Plant as Plant
 from .acoustics.signal import Signal as Signal
+from .control.auto.controller import Auto as Auto
 from .control.controllers import SFANC as SFANC
 from .control.controllers import Fixed as Fixed
 from .control.controllers import FxLMS as FxLMS
@@ -16,8 +18,16 @@ from .files.stored import load_bank as load_bank
 from .files.stored import load_plant as load_plant
 from .files.stored import save_bank as save_bank
 from .files.stored import save_plant as save_plant
+from .report import figures as figures
+from .report.check_page import write_check_report as write_check_report
+from .report.simulation_page import write_report as write_report
 from .selection.network import load_selector as load_selector
 from .selection.spectral import SpectralSelector as SpectralSelector
 from .simulation.closed_loop import simulate as simulate
+from .simulation.comparison import Comparison as Comparison
+from .simulation.comparison import compare as compare
 from .simulation.fxlms_bank import fxlms_bank as fxlms_bank
+from .simulation.result import Result as Result
 from .simulation.run import Run as Run
+from .studies.sweep.run import sweep as sweep
+from .studies.sweep.study_file import load_study as load_study

@@ -4,12 +4,13 @@ from inspect import signature
 from typing import Any
 
 from antinoise.acoustics.plant import Plant
+from antinoise.control.auto.controller import Auto
 from antinoise.control.controller import Controller
 from antinoise.control.controllers import SFANC, Fixed, FxLMS, FxNLMS, Hybrid
 from antinoise.errors import InputError
 
 CONTROLLERS: dict[str, type[Controller]] = {
-    kind.__name__.lower(): kind for kind in (FxLMS, FxNLMS, Fixed, SFANC, Hybrid)
+    kind.__name__.lower(): kind for kind in (FxLMS, FxNLMS, Fixed, SFANC, Hybrid, Auto)
 }
 
 

@@ -25,25 +25,38 @@ def solve_block_toeplitz(correlation: Array, right: Array) -> Array:
     return toeplitz_inverse(correlation)(right)
 
 
-def toeplitz_inverse(correlation: Array) -> Callable[[Array], Array]:
-    """A function that solves the system for any right side, by FFT (the Gohberg-Semencul formula)."""
-    taps = len(correlation)
-    check_size(taps, correlation.shape[1])
-    size = fft.next_fast_len(2 * taps, real=True)
-    forward, backward = _predictors(correlation)
-    backward = np.concatenate([np.zeros_like(backward[:1]), backward[:-1]])
-    forward, backward = fft.rfft(forward, size, axis=0), fft.rfft(backward, size, axis=0)
+def toeplitz_inverse(correlation: Array) -> "ToeplitzInverse":
+    """Factor the system once, to solve it for many right sides."""
+    check_size(len(correlation), correlation.shape[1])
+    return ToeplitzInverse(*predictors(correlation), len(correlation))
 
-    def solve(right: Array) -> Array:
-        spectrum = fft.rfft(right, size, axis=0).conj()
 
-        def gram(factor: Array) -> Array:
-            inner = fft.irfft((factor.swapaxes(1, 2) @ spectrum).conj(), size, axis=0)[:taps]
-            return factor @ fft.rfft(inner, size, axis=0)
+class ToeplitzInverse:
+    """Solves the system by FFT, from its `predictors` (the Gohberg-Semencul formula).
 
-        return fft.irfft(gram(forward) - gram(backward), size, axis=0)[:taps]
+    Predictors shorter than `taps` stand for a correlation that is continued by linear prediction.
+    """
 
-    return solve
+    def __init__(self, forward: Array, backward: Array, taps: int) -> None:
+        self._taps, self._size = taps, fft.next_fast_len(2 * taps, real=True)
+        order, channels, _ = forward.shape
+        factors = np.zeros((taps, channels, 2 * channels))
+        factors[:order, :, :channels] = forward
+        factors[taps - order + 1 :, :, channels:] = backward[:-1]
+        spectra = fft.rfft(factors, self._size, axis=0)
+        self._analysis = spectra.conj().swapaxes(1, 2)
+        self._synthesis = spectra * np.repeat([1, -1], channels)
+
+    def __call__(self, right: Array) -> Array:
+        return self._filtered(self._synthesis, self._filtered(self._analysis, right))
+
+    def _filtered(self, factors: Array, values: Array) -> Array:
+        spectra = fft.rfft(values, self._size, axis=0)
+        if 1 in factors.shape:  # a matrix product for each frequency costs far more than it needs to
+            product = sum(factors[:, :, i, None] * spectra[:, None, i] for i in range(spectra.shape[1]))
+        else:
+            product = factors @ spectra
+        return fft.irfft(product, self._size, axis=0)[: self._taps]
 
 
 def check_size(taps: int, channels: int) -> None:
@@ -52,14 +65,21 @@ def check_size(taps: int, channels: int) -> None:
     limits.at_most(taps, most_taps, f"taps in each of {channels} filters that are fitted together")
 
 
-def _predictors(correlation: Array) -> tuple[Array, Array]:
+def _first_column(correlation: Array) -> Array:
+    return solve_toeplitz(correlation, np.eye(1, len(correlation))[0])
+
+
+def predictors(
+    correlation: Array, first_column: Callable[[Array], Array] = _first_column
+) -> tuple[Array, Array]:
     """The forward and backward prediction-error filters, scaled to leave errors of unit power.
 
-    Levinson's recursion takes taps squared, where a dense solver takes cubed.
+    Levinson's recursion takes taps squared, where a dense solver takes cubed. For one channel,
+    `first_column` gives the inverse's first column.
     """
     taps, size, _ = correlation.shape
     if size == 1:
-        first = solve_toeplitz(correlation[:, 0, 0], np.eye(1, taps)[0]).reshape(taps, 1, 1)
+        first = first_column(correlation[:, 0, 0]).reshape(taps, 1, 1)
         return first / np.sqrt(first[0]), first[::-1] / np.sqrt(first[0])
     # One row of the matrix, left of its diagonal: [R(taps-1) ... R(1)].
     row = np.ascontiguousarray(correlation[:0:-1].transpose(1, 0, 2)).reshape(size, -1)

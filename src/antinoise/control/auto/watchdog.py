@@ -1,0 +1,153 @@
+"""Is control making things worse?
+
+The rebuilt disturbance cannot tell, since it comes from the very model that is in doubt. The error is
+held against the level with control off instead, as the reference predicts it band by band. That
+prediction starts from the primary path, and is corrected only by what is heard with the drive down.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from antinoise.acoustics.arrays import Array
+from antinoise.acoustics.plant import Plant
+from antinoise.control.auto.bands import Bands, Frame
+
+LOUDER = 1.4  # error power over the level with control off
+NO_HELP = 0.63
+BAND_LOUDER = 3.0
+OVERDRIVEN = 16.0  # modelled anti-noise power over the level with control off
+_UNDRIVEN = 0.003  # likewise: a band with less anti-noise than this is heard as it is
+_COHERENT = 0.3
+_MEMORY = 0.75
+_LOUD_HOPS = 3
+_BAND_HOPS = 8
+_BYSTANDER_HOPS = 6
+_NEGLIGIBLE = 1e-6  # of the whole disturbance
+
+
+class Alarm(NamedTuple):
+    """In `bands`, a quantity passed `margin` times the level with control off."""
+
+    reason: str
+    bands: Array
+    reference: Array  # power in each band, at the time
+    level: float
+    margin: float
+
+
+class Watchdog:
+    def __init__(self, model: Plant, bands: Bands, patience: int) -> None:
+        self._bands, self.patience = bands, patience
+        self._off_gain = np.zeros(len(bands)) if model.primary is None else bands.gain(model.primary)
+        self._known = np.full(len(bands), model.primary is not None)
+        self._heard = np.zeros((2, len(bands)))  # reference and error, while undriven
+        self.forget()
+
+    def forget(self) -> None:
+        """Start afresh, but for the level with control off."""
+        self._powers = np.zeros((4, len(self._bands)))
+        self._sums: Array | float = 0.0
+        self._squares: Array | float = 0.0
+        self._loud = self._idle = self._bystander = 0
+        self._band_streak, self._band_start = np.zeros((2, len(self._bands)))
+
+    @property
+    def off_gain(self) -> float:
+        """Error power over reference power with control off, for the sound that is playing now."""
+        reference = self._powers[0]
+        return float(self._off_gain @ reference / (reference.sum() + 1e-200))
+
+    @property
+    def bystander_power(self) -> float | None:
+        """The error's power, if it has been loud for a while and is not of our making."""
+        if self._bystander < _BYSTANDER_HOPS:
+            return None
+        return float(self._powers[1].sum() * (1 - _MEMORY) / self._bands.frame_scale)
+
+    def watch(self, frame: Frame, relearned: bool) -> Alarm | None:
+        self._powers = _MEMORY * self._powers + frame.powers
+        reference, error, anti_noise, _ = self._powers
+        self._follow_undriven_bands(frame)
+        off = self._off_gain * reference
+        if not self._may_be_loud(error, anti_noise, off):
+            return None
+        coherence = self._coherence(frame)
+        ours, whole = error * coherence, np.ones(len(off), bool)
+        level, total_off = error.sum(), off.sum()
+        coherent = ours.sum() > _COHERENT * level
+
+        self._loud = (self._loud + 1) * (coherent and level > LOUDER * total_off)
+        driven = anti_noise.sum() > 0.1 * level
+        self._idle = (self._idle + 1) * (coherent and driven and level > NO_HELP * total_off)
+        self._bystander = (self._bystander + 1) * (ours.sum() < 0.1 * level and level > LOUDER * total_off)
+        excess = error / (off + _NEGLIGIBLE * total_off + 1e-200)
+        suspect = (excess > BAND_LOUDER) & (coherence > 0.5) & (anti_noise > 0.03 * error)
+        self._band_streak = (self._band_streak + 1) * suspect
+        self._band_start = np.where(self._band_streak <= 1, excess, np.minimum(self._band_start, excess))
+        growing = (self._band_streak >= _BAND_HOPS) & (excess > 1.5 * self._band_start)
+
+        if self._loud >= _LOUD_HOPS:
+            return Alarm("it is louder than with control off", whole, reference, level, LOUDER)
+        if self._idle >= self.patience:
+            return Alarm("control does not seem to help", whole, reference, level, NO_HELP)
+        if growing.any():
+            reason = f"the error near {self._bands.centres_hz[growing][0]:.0f} Hz keeps growing"
+            return Alarm(reason, growing, reference, error[growing].sum(), BAND_LOUDER / 2)
+        if not relearned and anti_noise.sum() > OVERDRIVEN * total_off > 0:
+            reason = "the drive is far more than the model says is needed"
+            return Alarm(reason, whole, reference, anti_noise.sum(), OVERDRIVEN / 2)
+        return None
+
+    def runaway(self) -> Alarm:
+        """The alarm for when the sample loop's guard has struck."""
+        return Alarm("the error keeps running away", self._known | True, self._powers[0], np.inf, LOUDER)
+
+    def listened(self, powers: Array) -> None:
+        """Take the level with control off from frames heard with the drive down."""
+        self._heard = powers[:2].copy()
+        self._adopt(powers[0] > 0)
+
+    def stands(self, alarm: Alarm) -> bool:
+        """Whether `alarm` would still sound, now that the level with control off has been heard."""
+        return bool(alarm.level > alarm.margin * (self._off_gain * alarm.reference)[alarm.bands].sum())
+
+    def _follow_undriven_bands(self, frame: Frame) -> None:
+        reference, error, anti_noise, _ = frame.powers
+        off = np.where(self._known, self._off_gain * reference, error)
+        undriven = (anti_noise <= _UNDRIVEN * off) & (reference > 0)
+        if undriven.any():
+            self._heard = np.where(undriven, 0.9 * self._heard + frame.powers[:2], self._heard)
+            self._adopt(undriven)
+
+    def _adopt(self, bands: Array) -> None:
+        self._off_gain[bands] = self._heard[1, bands] / self._heard[0, bands]
+        self._known |= bands
+
+    def _may_be_loud(self, error: Array, anti_noise: Array, off: Array) -> bool:
+        """Most hops are plainly fine, and need no coherence."""
+        total_off = off.sum()
+        if (
+            error.sum() > NO_HELP * total_off
+            or anti_noise.sum() > OVERDRIVEN * total_off
+            or (error > BAND_LOUDER * (off + _NEGLIGIBLE * total_off)).any()
+        ):
+            return True
+        self._sums = self._squares = 0.0
+        self._loud = self._idle = self._bystander = 0
+        self._band_streak[:] = 0
+        return False
+
+    def _coherence(self, frame: Frame) -> Array:
+        """In each band, the share of the error that moves with the anti-noise.
+
+        Each frame's product with itself is left out, so that a few frames give no bias.
+        """
+        error, anti_noise = frame.error, frame.anti_noise
+        terms = np.array([error * anti_noise.conj(), np.abs(error) ** 2, np.abs(anti_noise) ** 2])
+        self._sums = sums = _MEMORY * self._sums + terms
+        self._squares = squares = _MEMORY**2 * self._squares + np.abs(terms[0]) ** 2
+        shared, possible = np.abs(sums[0]) ** 2 - squares, (sums[1] * sums[2]).real - squares
+        by_bin = shared / (np.maximum(possible, 1e-3 * squares) + 1e-300)
+        power = sums[1].real
+        return self._bands.total((by_bin * power).sum(0)) / (self._bands.total(power.sum(0)) + 1e-300)

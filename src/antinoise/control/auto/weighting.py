@@ -1,0 +1,45 @@
+"""How much the error counts in each band, so that total power is not bought with hiss."""
+
+import numpy as np
+from scipy import fft
+
+from antinoise.acoustics.arrays import Array
+from antinoise.control.auto.bands import Bands, Frame
+from antinoise.control.auto.window import Window
+
+# The cost is log(total error) plus this times the mean over bands of log(band error).
+BAND_SHARE = 0.5
+MOST_BOOST = np.log(100)  # of a band that is louder than with control off
+_BOOST_RATE = 0.1
+_MEMORY = 0.85
+# Bands this far below the whole disturbance are not worth any cancellation elsewhere. The ear is less
+# keen in the bass, so the floor rises there.
+_FLOOR = 1e-9
+_BASS_HZ = 500.0
+
+
+class Weighting:
+    def __init__(self, bands: Bands, window: Window) -> None:
+        # A minimum-phase filter's log response is linear in its log magnitude, so each band has a fixed share.
+        shapes = [np.interp(window.hz, bands.centres_hz, unit) for unit in np.eye(len(bands))]
+        cepstra = fft.irfft(np.array(shapes), window.size)[:, : window.size // 2]
+        cepstra[:, 0] /= 2
+        self._log_responses = window.transform(cepstra).view(float)
+        self._floor = _FLOOR * np.minimum(1 + (_BASS_HZ / bands.centres_hz) ** 4, 1e3)
+        self._powers = np.zeros((2, len(bands)))
+        self._boost = np.zeros(len(bands))
+
+    def update(self, frame: Frame) -> None:
+        self._powers = _MEMORY * self._powers + frame.powers[1::2]
+        error, disturbance = self._floored()
+        change = _BOOST_RATE * np.log(error / disturbance).clip(-0.3, 2)
+        self._boost = (self._boost + change).clip(0, MOST_BOOST)
+
+    def response(self) -> Array:
+        """The weighting filter on the window's frequencies: causal, and of gain one or more."""
+        error = self._floored()[0]
+        log_weights = np.log1p(BAND_SHARE * error.mean() / error) + self._boost
+        return np.exp((log_weights @ self._log_responses).view(complex))
+
+    def _floored(self) -> Array:
+        return self._powers + (self._floor * self._powers[1].sum() + 1e-200)
