@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import fft
 
 from antinoise.acoustics.arrays import Array, fit_length, power_of_two
 
@@ -99,8 +100,8 @@ def _a_power(hz: Array) -> Array:
 
 def _periodogram(frames: Array, window: Array, size: int) -> Array:
     """From (channels, frames, time) to the power in each bin, (frames, bins)."""
-    spectrum = np.fft.rfft(frames * window, size)
-    power = (spectrum.real**2 + spectrum.imag**2).sum(0) * (2 / (size * (window @ window)))
+    magnitude = np.abs(fft.rfft(frames * window.astype(np.float32), size))
+    power = np.square(magnitude, dtype=float).sum(0) * (2 / (size * (window @ window)))
     power[:, 0] /= 2
     return power
 

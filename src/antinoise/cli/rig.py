@@ -52,18 +52,13 @@ def parse_changes(changes: list[str]) -> dict[float, str]:
 
 
 def _feedback_path(file: Path, sample_rate: int) -> "Array":
-    from antinoise.files.stored import load_arrays
+    from antinoise.files.importing.picking import pick
+    from antinoise.files.source import readable_file
 
-    arrays = load_arrays(file)
-    name = next((name for name in ("path", "feedback") if name in arrays), None)
-    if name is None or "sample_rate" not in arrays:
+    path = pick(readable_file(file), ("feedback", "path"))
+    if path.sample_rate != sample_rate or path.start:
         raise InputError(
-            f"{file} is not a path file; make one with `antinoise identify`, or add the feedback path to "
-            "the plant with `antinoise import --feedback`"
+            f"{file} must state the plant's rate, {sample_rate} Hz, and start at time zero; add any other "
+            "path to the plant with `antinoise import --feedback`"
         )
-    if arrays["sample_rate"].ravel().tolist() != [sample_rate]:
-        raise InputError(
-            f"{file} is at {arrays['sample_rate']} Hz and the plant at {sample_rate} Hz; bring them to one "
-            "rate with `antinoise import --feedback`"
-        )
-    return arrays[name]
+    return path.values

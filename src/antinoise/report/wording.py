@@ -51,15 +51,15 @@ def headline(comparison: Comparison) -> str:
     """The verdict in one sentence."""
     if not comparison.off.peak:
         return "The noise is silent, so there was nothing to cancel."
-    if comparison.best is None:
+    if comparison.featured is None:
         diverged = [r.label for r in comparison.results.values() if r.diverged_at_s is not None]
         return f"{listed(diverged)} diverged." if diverged else "No whole second of the noise holds sound."
-    best = comparison[comparison.best]
+    best = comparison[comparison.featured]
     mean = best.mean_reduction_db or 0.0
     if mean >= 1:
         return f"{best.label} makes this noise {mean:.1f} dB quieter."
     effect = f"makes this noise {-mean:.1f} dB louder" if mean < -0.5 else "hardly changes this noise"
-    return f"{best.label}{', the best of these,' if len(comparison.results) > 1 else ''} {effect}."
+    return f"{best.label} {effect}."
 
 
 def context(comparison: Comparison) -> list[str]:
@@ -72,6 +72,11 @@ def context(comparison: Comparison) -> list[str]:
         if name in comparison.results and comparison[name].mean_reduction_db is not None:
             sentences.append(f"{what} gives {number(comparison[name].mean_reduction_db)} dB")
     sentences = [f"Chosen in hindsight, {listed(sentences)}."] if sentences else []
+    if comparison.best and comparison.best != comparison.featured:
+        best = comparison[comparison.best]
+        sentences.insert(
+            0, f"{best.label} does a little better here, with {number(best.mean_reduction_db)} dB."
+        )
     if comparison.bound and comparison.bound.mean_reduction_db is not None:
         mean = number(comparison.bound.mean_reduction_db)
         sentences.append(f"The bound, a new best filter for each second, is {mean} dB.")
@@ -83,24 +88,23 @@ def context(comparison: Comparison) -> list[str]:
 def warnings(comparison: Comparison) -> list[str]:
     """All that went wrong with the controllers, worst first."""
     found = [f"{r.label} {r.outcome}." for r in comparison.results.values() if r.diverged_at_s is not None]
-    limit = comparison.plant.drive_limit
-    for name, result in comparison.results.items():
-        if result.diverged_at_s is not None or name in BASELINES:
-            continue
-        if (worst := result.worst_second_db or 0) < -LOUDER_DB:
-            found.append(f"{result.label} makes its worst second {-worst:.1f} dB louder.")
-        if (louder := result.audibly_louder_bands).any():
-            gains = np.where(louder, -result.band_reduction_db, 0)
-            hz = third_octaves(comparison.plant.sample_rate).nominal_hz[gains.argmax()]
-            others = f", and {counted(louder.sum() - 1, 'other band')} by less" if louder.sum() > 1 else ""
-            found.append(f"{result.label} raises the {hertz(hz)} band by {gains.max():.1f} dB{others}.")
-        if result.clipped_share > 0.001:
-            found.append(f"{result.label} is held at the drive limit {result.clipped_share:.1%} of the time.")
-        if limit and result.drive_peak > 1.001 * limit:
-            found.append(
-                f"{result.label} drives to {result.drive_peak:.3g}, past the plant's limit of {limit:g}, "
-                "which its model does not hold."
-            )
+    held = [r for name, r in comparison.results.items() if r.diverged_at_s is None and name not in BASELINES]
+    limit = comparison.plant.drive_limit or np.inf
+    faults = {
+        "A whole second gets louder": {
+            r.label: f"by {-worst:.1f} dB" for r in held if (worst := r.worst_second_db or 0) < -LOUDER_DB
+        },
+        "Some bands get louder": {r.label: _loudest_band(r) for r in held if r.audibly_louder_bands.any()},
+        "The drive clips": {
+            r.label: f"{r.clipped_share:.1%} of the time" for r in held if r.clipped_share > 1e-3
+        },
+        f"The drive passes the plant's limit of {limit:g}, which is not in the model,": {
+            r.label: f"up to {r.drive_peak:.3g}" for r in held if r.drive_peak > 1.001 * limit
+        },
+    }
+    for fault, culprits in faults.items():
+        if culprits:
+            found.append(f"{fault} with {listed(f'{label} ({how})' for label, how in culprits.items())}.")
     return found
 
 
@@ -153,12 +157,20 @@ def recovery_table(comparison: Comparison) -> Table:
 
 def drive_table(comparison: Comparison) -> Table:
     rows = [[r.label, f"{r.drive_peak:.3g}", f"{r.clipped_share:.2%}"] for r in comparison.results.values()]
-    return ["Controller", "Peak", "Time at the limit"], rows
+    clipped = any(result.clipped_share for result in comparison.results.values())
+    shown = slice(None if comparison.plant.drive_limit or clipped else 2)
+    return ["Controller", "Peak", "Time clipped"][shown], [row[shown] for row in rows]
 
 
 def microphone_table(comparison: Comparison) -> Table:
     rows = [[r.label, *map(number, r.microphone_reduction_db)] for r in comparison.results.values()]
     return ["Controller", *(f"Mic {m}" for m in range(comparison.plant.microphones))], rows
+
+
+def _loudest_band(result: Result) -> str:
+    gains_db = np.where(result.audibly_louder_bands, -result.band_reduction_db, 0)
+    hz = third_octaves(result.on.sample_rate).nominal_hz[gains_db.argmax()]
+    return f"{gains_db.max():.1f} dB at {hertz(hz)}"
 
 
 def _delay(time_s: float | None, result: Result) -> str:

@@ -29,6 +29,7 @@ from antinoise.simulation.run import Run
 from antinoise.simulation.world import World
 
 FORMAT_VERSION = 1
+_CLEARLY_DB = 3.0
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -51,6 +52,13 @@ class Comparison:
         real = [name for name in self.results if name not in BASELINES] or self.results
         means = {name: mean for name in real if (mean := self[name].mean_reduction_db) is not None}
         return max(means, key=means.__getitem__, default=None)
+
+    @property
+    def featured(self) -> str | None:
+        """The controller that a verdict is about: the recommended one, unless another is clearly better."""
+        if self.best and "auto" in self.results and (mean := self["auto"].mean_reduction_db) is not None:
+            return "auto" if (self[self.best].mean_reduction_db or 0) < mean + _CLEARLY_DB else self.best
+        return self.best
 
     def as_dict(self) -> dict[str, Any]:
         """Plain values, fit for JSON: what ``metrics.json`` holds."""
@@ -131,7 +139,9 @@ def compare(
             results[name].run = run
         del run  # before the next one is made
         advance(0)
-    return Comparison(results, off, plant, changes_s, hindsight.bound(world, taps) if bound else None, notes)
+    known = results["best_fixed"].reduction_db if chosen.get("best_fixed") == "best_fixed" else None
+    limit = hindsight.bound(world, taps, known) if bound else None
+    return Comparison(results, off, plant, changes_s, limit, notes)
 
 
 def _line_up(

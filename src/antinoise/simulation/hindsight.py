@@ -55,8 +55,11 @@ class Bound(NamedTuple):
         return metrics.mean_db(self.reduction_db)
 
 
-def bound(world: World, taps: int) -> Bound:
-    """What a filter of `taps` could do at best, with no drive limit. NaN where there is too little sound."""
+def bound(world: World, taps: int, reached_db: Array | None = None) -> Bound:
+    """What a filter of `taps` could do at best, with no drive limit. NaN where there is too little sound.
+
+    `reached_db` is what one such filter gave in each second. On pure tones, a fit can stop short of it.
+    """
     filters = world.plant.speakers * world.plant.references
     total = max(1, world.length // world.sample_rate)
     count = int(np.clip(_FIT_BUDGET // (50 * taps * filters**2), 3, _MOST_SECONDS))
@@ -64,6 +67,8 @@ def bound(world: World, taps: int) -> Bound:
     reductions = np.full(len(seconds), np.nan)
     with suppress(InputError):  # too large a system to solve
         reductions[:] = [_best_in_second(world, taps, second) for second in seconds]
+    if reached_db is not None:
+        reductions = np.where(reached_db[seconds] > reductions, reached_db[seconds], reductions)
     return Bound(seconds, reductions)
 
 

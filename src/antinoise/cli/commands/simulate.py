@@ -11,12 +11,11 @@ import typer
 
 from antinoise.cli.console import notice, print_json, print_table, progress_bar
 from antinoise.cli.inputs import ChannelOption, JsonOption, PlantOption, TapsOption, open_recording
+from antinoise.cli.pairs import DisturbanceChannelOption, open_disturbance
 from antinoise.cli.rig import Electronics, parse_changes
 from antinoise.errors import InputError
 
 if TYPE_CHECKING:
-    from antinoise.acoustics.plant import Plant
-    from antinoise.acoustics.signal import Signal
     from antinoise.simulation.comparison import Comparison
 
 _SYNTHETIC_CHANGE_S = 6.0
@@ -61,9 +60,7 @@ def command(
     disturbance_file: Annotated[
         Path | None, _file("--disturbance", "The error microphones, recorded along with NOISE.")
     ] = None,
-    disturbance_channel: Annotated[
-        list[int] | None, typer.Option(help="Like --channel, for the disturbance.")
-    ] = None,
+    disturbance_channel: DisturbanceChannelOption = None,
     latency_ms: Annotated[float, _number("--latency", "MS", "Electronic latency to add.")] = 0,
     feedback_file: Annotated[
         Path | None, _file("--feedback", "The path from the speakers to the reference microphones.")
@@ -101,8 +98,8 @@ def command(
     rate = plant.sample_rate
     if noise_file:
         noise = open_recording(noise_file, rate, plant.references, channel)
-    elif disturbance_file or channel:
-        raise InputError("--disturbance and --channel go with a recording of the reference; give it as NOISE")
+    elif channel:
+        raise InputError("--channel goes with a recording; give it as NOISE")
     else:
         noise = synthetic_noise(rate, channels=plant.references)
         noise_changes_s = noise_changes_s or [_SYNTHETIC_CHANGE_S]
@@ -119,7 +116,7 @@ def command(
         bank=load_bank(bank_file) if bank_file else None,
         selector=load_selector(selector_file) if selector_file else None,
         noise_changes_s=noise_changes_s or (),
-        disturbance=_disturbance(disturbance_file, disturbance_channel, noise_file, channel, plant),
+        disturbance=open_disturbance(disturbance_file, disturbance_channel, noise_file, channel, plant),
         changes={time_s: electronics.open(file) for time_s, file in change_files.items()},
         saturation=saturation,
         microphone_noise_db=microphone_noise_db,
@@ -154,23 +151,6 @@ def command(
         _print(comparison, settings)
     if out:
         (notice if as_json else print)(f"Wrote {out / 'report.html'}, with metrics.json and the sounds.")
-
-
-def _disturbance(
-    file: Path | None,
-    channels: list[int] | None,
-    noise_file: Path | None,
-    taken: list[int] | None,
-    plant: "Plant",
-) -> "Signal | None":
-    if not file or not noise_file:
-        if channels:
-            raise InputError("--disturbance-channel goes with --disturbance FILE")
-        return None
-    if not channels and file.exists() and file.samefile(noise_file):  # then it is the other channels
-        taken = taken or list(range(plant.references))
-        channels = [c for c in range(len(taken) + plant.microphones) if c not in taken][: plant.microphones]
-    return open_recording(file, plant.sample_rate, plant.microphones, channels)
 
 
 def _run(

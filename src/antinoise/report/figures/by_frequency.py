@@ -14,7 +14,7 @@ from antinoise.report.style import INK, NARROW, OFF, add_legend, frequency_axis,
 from antinoise.simulation.comparison import Comparison
 from antinoise.simulation.result import Sound
 
-_RANGE_DB = 90
+_RANGE_DB = 80
 _POINTER = [(-0.55, 0.2), (0.55, 0.2), (0, 1.2), (-0.55, 0.2)]  # a triangle that stands above its point
 
 
@@ -77,8 +77,8 @@ def third_octave_bars(comparison: Comparison) -> Figure:
 
 
 def spectrograms(comparison: Comparison, name: str | None = None) -> Figure:
-    """Control off above control on, on one scale. By default, for the best controller."""
-    result = comparison[name or comparison.best or next(iter(comparison.results))]
+    """Control off above control on, on one scale. By default, for the verdict's controller."""
+    result = comparison[name or comparison.featured or next(iter(comparison.results))]
     figure, grid = new_figure(2, size=(NARROW[0], 3.9), sharex=True, sharey=True)
     top_db = float(np.nan_to_num(level_db(comparison.off.spectrogram.max())))
     top_hz = comparison.plant.sample_rate / 2

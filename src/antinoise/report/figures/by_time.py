@@ -16,7 +16,7 @@ from antinoise.simulation.result import Result
 _MOST_POINTS = 120
 _FEWEST_SECONDS = 4  # a shorter run is shown in tenths of a second
 _TIMELINE_COLUMNS = 300
-_MOST_NUMBERED = 14
+_MOST_NUMBERED = 26
 
 
 def reduction_over_time(comparison: Comparison, size: tuple[float, float] = (7.0, 3.6)) -> Figure:
@@ -46,18 +46,18 @@ def reduction_over_time(comparison: Comparison, size: tuple[float, float] = (7.0
 def waveforms(comparison: Comparison) -> Figure:
     """A lane for each controller: the sound with control on, over the sound with it off."""
     figure, (axes,) = new_figure(size=(NARROW[0], lanes_height(comparison)))
-    off, scale = comparison.off.envelope, 0.36 / (comparison.off.peak or 1)
+    off, scale = comparison.off.envelope, 0.3 / (comparison.off.peak or 1)
     times_s = np.linspace(0, comparison.off.duration_s, off.shape[1])
     for lane, (result, look) in enumerate(styled(comparison)):
         axes.fill_between(times_s, *(scale * off - lane), color=OFF, alpha=0.6, linewidth=0)
         running = times_s <= (
             np.inf if result.diverged_at_s is None else result.diverged_at_s + times_s[-1] / 400
         )
-        on = np.clip(scale * result.on.envelope[:, running], -0.48, 0.48)
+        on = np.clip(scale * result.on.envelope[:, running], -0.36, 0.36)
         axes.fill_between(times_s[running], *(on - lane), color=look.color, linewidth=0.6)
         ending = "" if result.diverged_at_s is None else ": diverged, and was switched off"
-        axes.text(0.01, 0.36 - lane, plain(result.label + ending), transform=axes.get_yaxis_transform())
-    axes.set(yticks=[], ylim=(0.5 - len(comparison.results), 0.62), ylabel="Sound, on one scale")
+        axes.text(0.01, 0.4 - lane, plain(result.label + ending), transform=axes.get_yaxis_transform())
+    axes.set(yticks=[], ylim=(0.5 - len(comparison.results), 0.65), ylabel="Sound, on one scale")
     _time_axis(axes, comparison)
     return figure
 
@@ -109,7 +109,7 @@ def timeline(comparison: Comparison) -> Figure:
         for event in switches if len(switches) <= _MOST_NUMBERED else ():
             if event.applied_s >= free_s:
                 axes.text(event.applied_s, lane - 0.2, str(event.index), ha="center", fontsize=9)
-                free_s = event.applied_s + comparison.off.duration_s / 16
+                free_s = event.applied_s + comparison.off.duration_s / 26
     axes.set_yticks(range(len(lanes)), [plain(f"{result.label} {action}") for result, _, action in lanes])
     axes.set_ylim(len(lanes) - 0.5, -0.7)
     axes.grid(False, axis="y")
