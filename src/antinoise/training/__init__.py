@@ -1,0 +1,1 @@
+"""Training selectors: tracks, labels, networks and the trainer. The only place that imports torch."""
