@@ -91,7 +91,9 @@ def test_times_to_10_db_and_to_recover():
     reduction_db = np.repeat([0, 30, 30, 0, 15, 29], RATE)
     result = result_of(off, off * 10 ** (-reduction_db / 20), changes_s=(3.0,))
     assert result.time_to_10_db_s == 1.1
-    assert vars(result.recoveries[0]) == {"change_s": 3.0, "to_10_db_s": 1.1, "to_earlier_level_s": 2.1}
+    assert vars(result.recoveries[0]) == pytest.approx(
+        {"change_s": 3, "before_db": 30, "after_db": 29, "to_10_db_s": 1.1, "to_earlier_level_s": 2.1}
+    )
 
 
 def test_each_microphone_has_its_own_reduction():

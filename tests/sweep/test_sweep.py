@@ -118,7 +118,7 @@ def test_a_controller_that_raises_or_kills_its_worker_is_a_row():
     assert ("ZeroDivisionError" in rows[1]["message"], "died" in rows[2]["message"]) == (True, True)
 
 
-def test_a_controller_that_diverges_does_not_win_on_its_other_cases():
+def test_neither_a_baseline_nor_a_controller_that_diverges_wins():
     def row(controller, noise, mean):
         status = "diverged" if mean is None else "ok"
         return {"controller": controller, "noise": noise, "status": status, "mean_reduction_db": mean}
@@ -127,6 +127,7 @@ def test_a_controller_that_diverges_does_not_win_on_its_other_cases():
         [row("hybrid", "a", 40), row("hybrid", "b", None), row("fixed", "a", 20), row("fixed", "b", 10)]
     )
     assert summary.headline == "Fixed does best, with 15.0 dB on average and 10.0 dB at worst."
+    assert Summary([*summary.rows, row("best_fixed", "a", 50)]).headline == summary.headline
     assert summary.by("noise") == (
         ["", "Fixed", "Hybrid"],
         [["a", "20.0", "40.0"], ["b", "10.0", "diverged"]],
@@ -158,6 +159,13 @@ def test_a_bad_study_gets_one_line_and_writes_nothing(cli, text, cause):
     assert (done.returncode, done.stderr.count("\n")) == (1, 1)
     assert cause in done.stderr
     assert list(Path().iterdir()) == [Path("study.toml")]
+
+
+def test_a_sweep_in_which_every_case_fails_says_why(cli):
+    Path("study.toml").write_text("controllers = 'fxlms'")
+    done = cli("sweep", "study.toml", check=False)
+    assert (done.returncode, "needs a step size" in done.stderr) == (1, True)
+    assert "No result came of 1 case" in Path("study-results/summary.html").read_text()
 
 
 def test_an_input_is_never_written_over(tmp_path):

@@ -141,11 +141,12 @@ def table(results: Iterable[Result]) -> Table:
 
 def recovery_table(comparison: Comparison) -> Table:
     """For each change, the time back to 10 dB and to the earlier reduction."""
-    columns = ["Controller", "Change at", "Time to 10 dB", "Time to the earlier level"]
+    columns = ["Controller", "Change at", "dB before → after", "Time to 10 dB", "Time to the earlier level"]
     rows = [
         [
             result.label,
             f"{r.change_s:g} s",
+            f"{number(r.before_db, 0)} → {number(r.after_db, 0)}",
             _delay(r.to_10_db_s, result),
             _delay(r.to_earlier_level_s, result),
         ]

@@ -51,8 +51,10 @@ class Recovery:
     """What followed a change. A time is None if the controller never got there before the next change."""
 
     change_s: float
+    before_db: float | None  # the reduction in the second before it
+    after_db: float | None  # and in the last second before the next change, or the end
     to_10_db_s: float | None
-    to_earlier_level_s: float | None  # back to within 3 dB of the second before the change
+    to_earlier_level_s: float | None  # back to within 3 dB of `before_db`
 
 
 class Result:
@@ -131,12 +133,13 @@ class Result:
     @property
     def recoveries(self) -> list[Recovery]:
         tick_s, reductions, found = self.on.tick_s, self.tick_reduction_db, []
-        ticks = [round(time_s / tick_s) for time_s in self.changes_s]
+        ticks, second = [round(time_s / tick_s) for time_s in self.changes_s], round(1 / tick_s)
         for change_s, start, stop in zip(self.changes_s, ticks, [*ticks[1:], None], strict=False):
-            before = metrics.mean_db(reductions[max(0, start - round(1 / tick_s)) : start])
+            before = metrics.mean_db(reductions[max(0, start - second) : start])
             targets = TARGET_DB, np.inf if before is None else before - RECOVERED_DB
             times = (metrics.time_to_reach(reductions[start:stop], target, tick_s) for target in targets)
-            found.append(Recovery(change_s, *times))
+            after = self._mean(reductions[start:stop][-second:])
+            found.append(Recovery(change_s, before, after, *times))
         return found
 
     @property

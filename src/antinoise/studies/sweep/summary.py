@@ -9,7 +9,7 @@ from statistics import fmean
 from typing import Any
 
 from antinoise.report.wording import NONE, Table, counted, number
-from antinoise.simulation.contenders import label_of
+from antinoise.simulation.contenders import BASELINES, label_of
 from antinoise.studies.sweep.case import MEASURES, RIG_SETTINGS, Row
 
 _CONDITIONS = ("plant", "model", "noise", *RIG_SETTINGS)
@@ -43,9 +43,8 @@ class Summary:
         varied = [column for column in columns if len(self._names[column]) > 1]
         self.rows, self.conditions = rows, [column for column in varied if column in _CONDITIONS]
         self.options = [column for column in varied if column not in _CONDITIONS]
-        entrants = (
-            Entrant(own[0]["controller"], label, own) for label, own in _groups(rows, self._label).items()
-        )
+        groups = _groups(rows, lambda row: (row["controller"], self._label(row)))
+        entrants = (Entrant(controller, label, own) for (controller, label), own in groups.items())
         self.entrants = sorted(entrants, key=lambda entrant: entrant.rank)
         self._best: dict[str, Entrant] = {}
         for entrant in self.entrants:
@@ -53,10 +52,13 @@ class Summary:
 
     @property
     def headline(self) -> str:
-        best = next((entrant for entrant in self.entrants if entrant.means), None)
-        if best is None:
+        """The baselines need hindsight, so they compete only when nothing else gave a result."""
+        scored = [entrant for entrant in self.entrants if entrant.means]
+        real = [entrant for entrant in scored if entrant.controller not in BASELINES] or scored
+        if not real:
             return f"No result came of {counted(len(self.rows), 'case')}."
-        does = "does best, with" if len(self.entrants) > 1 else "gives"
+        best, rivals = real[0], [entrant for entrant in self.entrants if entrant.controller not in BASELINES]
+        does = "does best, with" if len(rivals) > 1 else "gives"
         result = f"{fmean(best.means):.1f} dB on average and {min(best.means):.1f} dB at worst"
         caveat = f", but {len(wrong)} of its cases went wrong" if (wrong := _troubled(best.rows)) else ""
         return f"{best.label} {does} {result}{caveat}."
