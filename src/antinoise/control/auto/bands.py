@@ -8,6 +8,8 @@ from scipy import fft
 from antinoise.acoustics.arrays import Array
 from antinoise.control.auto.window import Window
 
+_BASS_HZ = 500.0
+
 
 class Frame(NamedTuple):
     """Two hops under a Hann window."""
@@ -29,6 +31,8 @@ class Bands:
                 starts.append(int(start))
         self._starts = np.array(starts)
         self.centres_hz = (self._starts + np.append(self._starts[1:], len(hz)) - 1) / 2 * hz[1]
+        # The ear is less keen in the bass, so a band there must be this much stronger to matter.
+        self.deafness = np.minimum(1 + (_BASS_HZ / self.centres_hz) ** 4, 1e3)
         self.frame_scale = hop * float(self._window @ self._window)  # a frame's total over its mean square
 
     def __len__(self) -> int:

@@ -13,10 +13,11 @@ from antinoise.control.controllers import PAPER_STEP_SIZE, PAPER_TAPS, check_ban
 from antinoise.control.switching import Selector
 from antinoise.design.bands import band_bank
 from antinoise.design.bank import Bank
+from antinoise.design.least_squares import least_squares_filter
 from antinoise.errors import InputError
 from antinoise.selection.spectral import SpectralSelector
 
-PARTS = ("bank", "selector", "refinement", "weighting", "effort", "watchdog", "guard")
+PARTS = ("bank", "selector", "refinement", "weighting", "effort", "tracking", "watchdog", "guard")
 SPARE_DELAY_S = 0.008  # room in the model for a secondary path that turns out to be later
 
 
@@ -44,14 +45,16 @@ class Auto(Controller):
         if unknown := off.difference(PARTS):
             raise InputError(f"Auto has no part {min(unknown)!r}; its parts are {', '.join(PARTS)}")
         taps = limits.checked_taps(taps)
+        start = np.zeros((model.speakers, model.references, taps))
         if "bank" in off:
             bank = selector = None
-        elif bank is None and model.primary is not None:
-            bank = band_bank(model, taps)
-        start = np.zeros((model.speakers, model.references, taps))
+        elif bank is not None:
+            start = fit_length(bank.filters[0], taps)
+        elif model.primary is not None:
+            # The broadband filter without its 20 Hz edges, outside which it may add rumble.
+            bank, start = band_bank(model, taps), least_squares_filter(model, taps)
         if bank is not None:
             check_bank(bank, model, taps, selector)
-            start = fit_length(bank.filters[0], taps)
             if selector is None:
                 selector = SpectralSelector(model, bank)
         elif selector is not None:

@@ -1,13 +1,16 @@
 """`Auto`'s judgement: cancel; at an alarm, listen with the drive down; if it stands, learn the path anew."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from antinoise.acoustics.arrays import Array, fit_length
 from antinoise.acoustics.plant import Plant
 from antinoise.control.auto.bands import Bands, Frame
 from antinoise.control.auto.effort import Effort
+from antinoise.control.auto.probe import Probe, probe_shape
 from antinoise.control.auto.refiner import IDLE_STEP, Refiner
-from antinoise.control.auto.relearning import Probe
+from antinoise.control.auto.tracking import Tracker
 from antinoise.control.auto.watchdog import Alarm, Watchdog
 from antinoise.control.auto.weighting import Weighting
 from antinoise.control.auto.window import Window
@@ -18,9 +21,12 @@ from antinoise.design.bank import Bank
 
 HOP_S = 0.032
 CLEARLY_BETTER = 0.7  # the selector's choice must leave at most this share of the error
+UNSETTLED_STEP = 0.25
+SETTLED_ERROR = 0.003
 _RENEWAL_HOPS = 4
 _LISTENING_FRAMES = 2
 _PATIENCE_S = 1.0  # with no sign that control helps; doubled each time that it is checked
+_MUTE_S = 30.0
 _CALM_S = 2.0  # an alarm this soon after relearning makes the next probe longer
 
 
@@ -46,19 +52,24 @@ class AutoCoprocessor:
         self._window = Window(model, self.start.shape[2], self.hop)
         self._bands = Bands(self.hop, model.sample_rate)
         self._weighting = Weighting(self._bands, self._window)
-        self._effort = Effort(model, self._window)
+        self._effort = Effort(model, self._window, self._bands)
         self._refiner = Refiner(self._window, self.start)
         self._watchdog = Watchdog(model, self._bands, round(_PATIENCE_S / HOP_S))
+        # The changes of several speakers' filters go together, and would not tell their paths apart.
+        tracked = model.speakers == 1 and "tracking" not in self.without
+        self._tracker = Tracker(model, self._window) if tracked else None
+        self._step = 0.0
         self._frame: list[Array] = []  # references, for the selector
         self._alarm: Alarm | None = None
         self._probe: Probe | None = None
-        self._relearned = False
+        self._relearned, self._secondary = False, model.secondary
         self._steps = self._hops = self._blind = self._relapses = self._ducks = 0
         self._relearned_at = -np.inf
 
     def gap(self) -> None:
         """Samples were lost. Nothing is learned until the join has left the window."""
         self._blind = -(-self._window.size // self.hop)
+        self._break_record()
         if self._probe is not None:
             self._probe.drop_samples()
 
@@ -75,33 +86,62 @@ class AutoCoprocessor:
         alarm = self._watchdog.watch(frame, self._relearned)
         if ducked and report.status.strikes > FAULT_STRIKES:
             alarm = self._watchdog.runaway()
-        if alarm is not None and "watchdog" not in self.without:
+        if alarm is None or "watchdog" in self.without:
+            return self._cancel(report, frame)
+        if alarm.bands.all() or (self._hops - self._relearned_at) * HOP_S > _MUTE_S:
             return self._back_off(alarm, frame)
-        return self._cancel(report, frame)
+        # A probe has not settled this band, and another would not.
+        self._effort.mute(alarm.bands, round(_MUTE_S / HOP_S))
+        self._watchdog.forget()
+        self._steps = 0
+        return Command("backed off", f"{alarm.reason}, so that band is left alone")
 
     def _cancel(self, report: Report, frame: Frame) -> Command:
         if self._blind:
             return Command("held", "samples were lost", step_size=0.0)
         if not report.reference.any():
+            self._break_record()
             return Command("held", "the reference is silent", step_size=0.0)
         refiner = self._refiner
+        mended = None
+        if self._tracker is not None:
+            _, error, _, disturbance = frame.powers.sum(1)
+            unsettled = (
+                self._step > UNSETTLED_STEP and error > SETTLED_ERROR * disturbance
+            ) or self._watchdog.suspicious
+            mended = self._tracker.correction(unsettled, self._secondary)
+            if mended is not None:
+                self._adopt(mended)
         self._weighting.update(frame)
-        if "effort" not in self.without and (excess := self._effort.update(self._relearned)) > 0:
+        if (
+            "effort" not in self.without
+            and (excess := self._effort.update(report.drive, self._relearned)) > 0
+        ):
             refiner.scale(np.exp(-0.2 * excess))
         if self._steps < _RENEWAL_HOPS or self._steps % _RENEWAL_HOPS == 0:
             self._renew()
         self._steps += 1
+        if mended is not None:
+            return replace(
+                self._deliver("refined", "mended the model of the secondary path"), secondary=mended
+            )
         index = self._better_choice(report)
         if index is not None:
             return self._deliver("switched", f"filter {index} is clearly better", index)
-        step = 0.0 if "refinement" in self.without else refiner.refine(self.hop, 0.3 * self._effort.active)
+        self._step = step = (
+            0.0 if "refinement" in self.without else refiner.refine(self.hop, 0.3 * self._effort.active)
+        )
         if step < IDLE_STEP / 20:
             return self._deliver("held", "the reference does not explain the error")
         return self._deliver("refined", "the reference explains some of the error")
 
+    def _break_record(self) -> None:
+        if self._tracker is not None:
+            self._tracker.forget()
+
     def _renew(self) -> None:
         flat = "weighting" in self.without
-        self._refiner.renew(np.ones(1) if flat else self._weighting.response(), self._effort.penalty)
+        self._refiner.renew(np.ones(1) if flat else self._weighting.response(), self._effort.spectrum)
 
     def _deliver(self, action: str, reason: str, index: int | None = None) -> Command:
         bystander = self._watchdog.bystander_power
@@ -134,8 +174,9 @@ class AutoCoprocessor:
 
     def _back_off(self, alarm: Alarm, frame: Frame) -> Command:
         _, error, anti_noise, _ = frame.powers.sum(1)
+        self._break_record()
         self._alarm, self._heard = alarm, np.zeros_like(frame.powers)
-        self._overshoot = min(error / (anti_noise + 1e-200), 1e3)
+        self._overshoot = min((1 + np.sqrt(error / (anti_noise + 1e-200))) ** 2, 1e3)
         # The command is a hop late and takes half of one; then a frame's worth must be clear of the echo.
         self._frames_to_skip = 3
         self._frames_to_hear = _LISTENING_FRAMES
@@ -150,30 +191,40 @@ class AutoCoprocessor:
         if self._frames_to_hear:
             return Command("backed off", "listening with the drive down")
         self._alarm = None
-        self._watchdog.listened(self._heard)
-        self._watchdog.forget()
         self._watchdog.patience = min(2 * self._watchdog.patience, round(60 / HOP_S))
-        if not self._watchdog.stands(alarm):
+        if not self._watchdog.confirms(alarm, self._heard):
             return self._deliver("held", "it is no quieter with the drive down, so control resumes")
         relapse = (self._hops - self._relearned_at) * HOP_S < _CALM_S
         self._relapses = min(self._relapses + 1, 4) if relapse else 0
-        self._probe = Probe(self.model, self._window, self._refiner.filter, self._overshoot, self._relapses)
+        shape = probe_shape(
+            self.model, self._secondary, self._bands, self._watchdog.off_gains, self._window.taps
+        )
+        self._probe = Probe(self.model, self._window, shape, self._overshoot, self._relapses)
         return self._probing(self._probe)
 
     def _learn(self, probe: Probe, report: Report, ducked: bool) -> Command:
         if ducked and report.status.strikes >= FAULT_STRIKES:
             probe.quieter()
-        secondary = probe.hear(report)
-        if secondary is None:
+        estimate = probe.hear()
+        if estimate is None:
             return self._probing(probe)
-        self._probe, self._relearned, self._relearned_at, self._steps = None, True, self._hops, 0
-        self._window.set_secondary(secondary)
-        self._window.analyse()
+        self._probe, self._relearned_at = None, self._hops
+        secondary = estimate.after_probe(self.model.secondary, self._secondary)
+        self._adopt(secondary)
+        self._effort.mute(np.full(len(self._bands), True), 0)
+        self._weighting = Weighting(self._bands, self._window)
+        self._weighting.update(self._bands.frame(self._window))
         self._renew()
         refiner = self._refiner
         refiner.restart(min((0 * self.start, self.start, refiner.filter), key=refiner.cost))
         reason = "learned the secondary path anew"
         return Command("refined", reason, filter=refiner.filter, fade=self.hop, secondary=secondary)
+
+    def _adopt(self, secondary: Array) -> None:
+        self._secondary, self._relearned, self._steps = secondary, True, 0
+        self._window.set_secondary(secondary)
+        self._window.analyse()
+        self._watchdog.forget()
 
     def _probing(self, probe: Probe) -> Command:
         return Command("backed off", "probing the secondary path", filter=probe.filter(), fade=self.hop // 4)

@@ -1,8 +1,10 @@
-"""The penalty on the drive: just enough to keep it clear of its limits."""
+"""The penalty on the drive: just enough to keep it clear of its limits, and out of bands that diverge."""
 
 import numpy as np
 
+from antinoise.acoustics.arrays import Array
 from antinoise.acoustics.plant import Plant
+from antinoise.control.auto.bands import Bands
 from antinoise.control.auto.window import Window, energy, through
 from antinoise.design.least_squares import LEAST_EFFORT
 
@@ -10,25 +12,40 @@ CREST = 3.8  # the drive limit over the drive's RMS: noise then clips about one 
 # The most anti-noise power, over the disturbance's, that the drive may make on the path that was given.
 # An earbud that is put back in then meets no drive that was sized for the open air.
 MOST_NOMINAL_POWER = 10.0
+_MUTING = 30.0  # the drive in a muted band counts this many times its modelled sound
 _FIRST_EFFORT = 1e-3
 _MOST_EFFORT = 1e8
 
 
 class Effort:
-    def __init__(self, model: Plant, window: Window) -> None:
+    def __init__(self, model: Plant, window: Window, bands: Bands) -> None:
+        self._centres_hz, self._muted_for = bands.centres_hz, np.zeros(len(bands), int)
         self._window, self._limit = window, model.drive_limit
         self._nominal = window.transform(model.secondary)
         self.penalty = LEAST_EFFORT
 
     @property
     def active(self) -> bool:
-        return self.penalty >= _FIRST_EFFORT
+        return self.penalty >= _FIRST_EFFORT or bool(self._muted_for.any())
 
-    def update(self, relearned: bool) -> float:
+    def mute(self, bands: Array, hops: int) -> None:
+        """Keep the drive out of `bands`, a mask, for a time."""
+        self._muted_for[bands] = hops
+
+    def spectrum(self, weighted_secondary: Array) -> Array:
+        """The penalty at each of the window's frequencies, in the units of the weighted error."""
+        penalty = np.full(len(self._window.hz), self.penalty * self._window.speaker_gain)
+        if self._muted_for.any():
+            muted = np.interp(self._window.hz, self._centres_hz, self._muted_for > 0)
+            penalty += _MUTING * muted**4 * (np.abs(weighted_secondary) ** 2).sum((0, 1))
+        return penalty
+
+    def update(self, drive: Array, relearned: bool) -> float:
         """Adjust the penalty. Returns the log of the drive's amplitude over what it should be."""
+        self._muted_for -= self._muted_for > 0
         window, ratio = self._window, 1e-9
         if self._limit is not None:
-            ratio += CREST * np.sqrt((window.y[:, -2 * window.hop :] ** 2).mean(1).max()) / self._limit
+            ratio += CREST * np.sqrt(np.square(drive, dtype=float).mean(1).max()) / self._limit
         if relearned:
             nominal = energy(through(self._nominal, window.drive))
             ratio = max(ratio, (nominal / (MOST_NOMINAL_POWER * energy(window.disturbance) + 1e-200)) ** 0.5)

@@ -26,15 +26,13 @@ class Preconditioner:
         self._spectrum: Array | float = 0.0
         self._inverse: Callable[[Array], Array] | None = None
 
-    def renew(self, weighted_secondary: Array, effort: float) -> None:
+    def renew(self, weighted_secondary: Array, effort: Array) -> None:
         """Follow the reference's spectrum, for this weighted speaker response and penalty on the drive."""
         window = self._window
         spectra = window.transform(window.x * self._taper).T
         self._spectrum = spectrum = _MEMORY * self._spectrum + spectra[:, :, None].conj() * spectra[:, None]
         speakers = weighted_secondary.shape[1]
-        penalty = np.broadcast_to(
-            np.sqrt(effort) * np.eye(speakers)[..., None], (speakers, speakers, len(spectra))
-        )
+        penalty = np.sqrt(effort) * np.eye(speakers)[..., None]
         paths = np.concatenate([weighted_secondary, penalty]).transpose(2, 0, 1)
         channels = speakers * len(window.x)
         block_order = min(_MOST_BLOCK_ORDER, max(2, int((_MOST_BLOCK_WORK / channels**3) ** 0.5)))

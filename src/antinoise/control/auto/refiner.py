@@ -1,5 +1,8 @@
 """A Newton step on the filter each hop, as long as fresh samples bear it out."""
 
+import math
+from collections.abc import Callable
+
 import numpy as np
 
 from antinoise.acoustics.arrays import Array
@@ -9,9 +12,10 @@ from antinoise.control.auto.window import Window, through
 MOST_STEP = 0.8  # of the Newton step
 IDLE_STEP = 0.1  # taken without evidence, if the error is small beside the anti-noise ...
 TRUSTED_ERROR = 0.03  # ... namely this share of its power
-_EVIDENCE_MEMORY = 0.75
+_EVIDENCE_MEMORIES = np.array([0.75, 0.97])  # for a gross misfit, and for a faint one
 _EVIDENCE_GAIN = 1.5
-_DOUBT = 2.0  # standard errors taken off the evidence
+# Standard errors taken off the evidence: few when the error is small, many when it may be a bystander's.
+LEAST_DOUBT, MOST_DOUBT = 2.0, 4.5
 _PIECES = 8
 
 
@@ -22,21 +26,21 @@ class Evidence:
     """
 
     def __init__(self) -> None:
-        self._agreement = self._variance = self._power = 0.0
+        self._agreement, self._variance, self._power = np.zeros((3, len(_EVIDENCE_MEMORIES)))
 
     def add(self, change: Array, error: Array) -> None:
         """`change` is what the direction does to the anti-noise, and `error` the residual without it."""
         products = (change * error).sum(0)
         pieces = np.add.reduceat(products, np.arange(_PIECES) * len(products) // _PIECES)
-        self._agreement = _EVIDENCE_MEMORY * self._agreement + pieces.sum()
-        self._variance = _EVIDENCE_MEMORY**2 * self._variance + pieces @ pieces
-        self._power = _EVIDENCE_MEMORY * self._power + np.vdot(change, change)
+        self._agreement = _EVIDENCE_MEMORIES * self._agreement + pieces.sum()
+        self._variance = _EVIDENCE_MEMORIES**2 * self._variance + pieces @ pieces
+        self._power = _EVIDENCE_MEMORIES * self._power + np.vdot(change, change)
 
-    @property
-    def step(self) -> float:
+    def step(self, trust: float) -> float:
         """The share of a Newton step that the evidence supports."""
-        margin = self._agreement - _DOUBT * self._variance**0.5
-        return _EVIDENCE_GAIN * margin / self._power if margin > 0 else 0.0
+        doubt = min(LEAST_DOUBT - math.log10(trust + 1e-9), MOST_DOUBT)
+        margins = self._agreement - np.array([doubt, MOST_DOUBT]) * np.sqrt(self._variance)
+        return _EVIDENCE_GAIN * max(float((margins / (self._power + 1e-200)).max()), 0.0)
 
 
 class Refiner:
@@ -49,8 +53,7 @@ class Refiner:
 
     def __init__(self, window: Window, start: Array) -> None:
         self._window, self._preconditioner = window, Preconditioner(window)
-        self._weighting: Array = np.ones(len(window.hz))
-        self._effort = self.trust = 0.0
+        self.trust = 0.0
         self.restart(start)
 
     def restart(self, start: Array) -> None:
@@ -59,12 +62,14 @@ class Refiner:
         self._direction: Array | None = None
         self._taken = 0.0
 
-    def renew(self, weighting: Array, effort: float) -> None:
-        """Take up a new error weighting, and a penalty on the drive relative to the speaker's gain."""
-        self._weighting, self._effort = weighting, effort * self._window.speaker_gain
-        self._secondary = self._window.secondary * weighting
+    def renew(self, weighting: Array, effort: Callable[[Array], Array]) -> None:
+        """Take up a new error weighting, and the penalty on the drive that `effort` gives for it."""
+        self._weighting, self._secondary = weighting, self._window.secondary * weighting
+        penalty = effort(self._secondary)
+        # The penalty is summed over frequency, which counts the whole window evenly.
+        self._effort = penalty * self._window.weights.mean()
         self._adjoint = self._secondary.conj().swapaxes(0, 1)
-        self._preconditioner.renew(self._secondary, self._effort)
+        self._preconditioner.renew(self._secondary, penalty)
 
     def scale(self, factor: float) -> None:
         self.filter, self._response = factor * self.filter, factor * self._response
@@ -86,15 +91,13 @@ class Refiner:
             change = window.in_time(through(self._secondary, through(self._direction, x)))[:, -fresh:]
             self.evidence.add(change, residual[:, -fresh:] + self._taken * change)
 
-        # The penalty is summed over frequency, which counts the whole window evenly.
-        effort = self._effort * window.weights.mean()
-        back = through(self._adjoint, window.transform(residual * window.weights)) - effort * drive
+        back = through(self._adjoint, window.transform(residual * window.weights)) - self._effort * drive
         gradient = window.in_time(back[:, None] * x.conj())[..., : window.taps]
         direction = self._preconditioner.direction(gradient)
         response = window.transform(direction)
         extra_drive = through(response, x)
         curvature = window.power(window.in_time(through(self._secondary, extra_drive)))
-        curvature += effort * np.vdot(extra_drive, extra_drive).real * 2 / window.size
+        curvature += np.vdot(extra_drive, self._effort * extra_drive).real * 2 / window.size
         if not curvature > 0:
             return 0.0
         length = np.vdot(gradient, direction) / curvature
@@ -102,7 +105,8 @@ class Refiner:
         cancelled = window.power(window.anti_noise) / (window.power(window.e) + 1e-200)
         self.trust = min(1.0, TRUSTED_ERROR * cancelled)
         step = min(
-            MOST_STEP, max(IDLE_STEP * self.trust, least_step * min(1.0, cancelled)) + self.evidence.step
+            MOST_STEP,
+            max(IDLE_STEP * self.trust, least_step * min(1.0, cancelled)) + self.evidence.step(self.trust),
         )
         self._direction, self._taken = length * response, step
         self.filter = self.filter + step * length * direction

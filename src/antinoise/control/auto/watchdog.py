@@ -15,15 +15,18 @@ from antinoise.control.auto.bands import Bands, Frame
 
 LOUDER = 1.4  # error power over the level with control off
 NO_HELP = 0.63
-BAND_LOUDER = 3.0
+BAND_LOUDER = 2.0
 OVERDRIVEN = 16.0  # modelled anti-noise power over the level with control off
 _UNDRIVEN = 0.003  # likewise: a band with less anti-noise than this is heard as it is
 _COHERENT = 0.3
 _MEMORY = 0.75
 _LOUD_HOPS = 3
 _BAND_HOPS = 8
+_MINOR_BAND_HOPS = 16  # a faint band can wait for the model to be mended without a break
+_GROWTH = 2.0  # of both the error and the anti-noise in a band that diverges
 _BYSTANDER_HOPS = 6
-_NEGLIGIBLE = 1e-6  # of the whole disturbance
+_MOST_RISE = 10.0
+_NEGLIGIBLE = 1e-7  # of the whole disturbance
 
 
 class Alarm(NamedTuple):
@@ -39,7 +42,8 @@ class Alarm(NamedTuple):
 class Watchdog:
     def __init__(self, model: Plant, bands: Bands, patience: int) -> None:
         self._bands, self.patience = bands, patience
-        self._off_gain = np.zeros(len(bands)) if model.primary is None else bands.gain(model.primary)
+        self.off_gains = np.zeros(len(bands)) if model.primary is None else bands.gain(model.primary)
+        self._negligible = _NEGLIGIBLE * bands.deafness
         self._known = np.full(len(bands), model.primary is not None)
         self._heard = np.zeros((2, len(bands)))  # reference and error, while undriven
         self.forget()
@@ -50,13 +54,13 @@ class Watchdog:
         self._sums: Array | float = 0.0
         self._squares: Array | float = 0.0
         self._loud = self._idle = self._bystander = 0
-        self._band_streak, self._band_start = np.zeros((2, len(self._bands)))
+        self._band_streak, self._band_start = np.zeros(len(self._bands)), np.zeros((2, len(self._bands)))
 
     @property
-    def off_gain(self) -> float:
+    def off_gain(self) -> float | None:
         """Error power over reference power with control off, for the sound that is playing now."""
         reference = self._powers[0]
-        return float(self._off_gain @ reference / (reference.sum() + 1e-200))
+        return float(self.off_gains @ reference / reference.sum()) if reference.any() else None
 
     @property
     def bystander_power(self) -> float | None:
@@ -65,11 +69,16 @@ class Watchdog:
             return None
         return float(self._powers[1].sum() * (1 - _MEMORY) / self._bands.frame_scale)
 
+    @property
+    def suspicious(self) -> bool:
+        """Whether some band is louder than it should be."""
+        return bool(self._band_streak.any())
+
     def watch(self, frame: Frame, relearned: bool) -> Alarm | None:
         self._powers = _MEMORY * self._powers + frame.powers
-        reference, error, anti_noise, _ = self._powers
+        reference, error, anti_noise, disturbance = self._powers
         self._follow_undriven_bands(frame)
-        off = self._off_gain * reference
+        off = self.off_gains * reference
         if not self._may_be_loud(error, anti_noise, off):
             return None
         coherence = self._coherence(frame)
@@ -81,14 +90,18 @@ class Watchdog:
         driven = anti_noise.sum() > 0.1 * level
         self._idle = (self._idle + 1) * (coherent and driven and level > NO_HELP * total_off)
         self._bystander = (self._bystander + 1) * (ours.sum() < 0.1 * level and level > LOUDER * total_off)
-        excess = error / (off + _NEGLIGIBLE * total_off + 1e-200)
-        suspect = (excess > BAND_LOUDER) & (coherence > 0.5) & (anti_noise > 0.03 * error)
+        excess = np.array([error, anti_noise]) / (off + self._negligible * total_off + 1e-200)
+        # Where the model itself says that a minor band is louder, the weighting will see to it.
+        telling = (disturbance > error) | (error > 0.2 * level)
+        suspect = (excess[0] > BAND_LOUDER) & (coherence > 0.5) & telling
         self._band_streak = (self._band_streak + 1) * suspect
         self._band_start = np.where(self._band_streak <= 1, excess, np.minimum(self._band_start, excess))
-        growing = (self._band_streak >= _BAND_HOPS) & (excess > 1.5 * self._band_start)
+        growing = (self._band_streak >= np.where(error > 0.2 * level, _BAND_HOPS, _MINOR_BAND_HOPS)) & (
+            excess > _GROWTH * self._band_start
+        ).all(0)
 
         if self._loud >= _LOUD_HOPS:
-            return Alarm("it is louder than with control off", whole, reference, level, LOUDER)
+            return Alarm("it is louder than with control off", whole, reference, level, NO_HELP)
         if self._idle >= self.patience:
             return Alarm("control does not seem to help", whole, reference, level, NO_HELP)
         if growing.any():
@@ -103,25 +116,28 @@ class Watchdog:
         """The alarm for when the sample loop's guard has struck."""
         return Alarm("the error keeps running away", self._known | True, self._powers[0], np.inf, LOUDER)
 
-    def listened(self, powers: Array) -> None:
-        """Take the level with control off from frames heard with the drive down."""
-        self._heard = powers[:2].copy()
-        self._adopt(powers[0] > 0)
-
-    def stands(self, alarm: Alarm) -> bool:
-        """Whether `alarm` would still sound, now that the level with control off has been heard."""
-        return bool(alarm.level > alarm.margin * (self._off_gain * alarm.reference)[alarm.bands].sum())
+    def confirms(self, alarm: Alarm, heard: Array) -> bool:
+        """Take the level with control off from powers `heard` with the drive down. Does `alarm` stand?"""
+        believed = np.where(self._known, self.off_gains, np.inf)
+        self._heard = heard[:2].copy()
+        self._adopt(heard[0] > 0)
+        stands = alarm.level > alarm.margin * (self.off_gains * alarm.reference)[alarm.bands].sum()
+        # It may have been a bystander that was heard, or the microphone's own noise.
+        self.off_gains = np.minimum(self.off_gains, _MOST_RISE * believed)
+        self._heard[1] = self.off_gains * self._heard[0]
+        self.forget()
+        return bool(stands)
 
     def _follow_undriven_bands(self, frame: Frame) -> None:
         reference, error, anti_noise, _ = frame.powers
-        off = np.where(self._known, self._off_gain * reference, error)
+        off = np.where(self._known, self.off_gains * reference, error)
         undriven = (anti_noise <= _UNDRIVEN * off) & (reference > 0)
         if undriven.any():
             self._heard = np.where(undriven, 0.9 * self._heard + frame.powers[:2], self._heard)
             self._adopt(undriven)
 
     def _adopt(self, bands: Array) -> None:
-        self._off_gain[bands] = self._heard[1, bands] / self._heard[0, bands]
+        self.off_gains[bands] = self._heard[1, bands] / self._heard[0, bands]
         self._known |= bands
 
     def _may_be_loud(self, error: Array, anti_noise: Array, off: Array) -> bool:
@@ -130,7 +146,7 @@ class Watchdog:
         if (
             error.sum() > NO_HELP * total_off
             or anti_noise.sum() > OVERDRIVEN * total_off
-            or (error > BAND_LOUDER * (off + _NEGLIGIBLE * total_off)).any()
+            or (error > BAND_LOUDER * (off + self._negligible * total_off)).any()
         ):
             return True
         self._sums = self._squares = 0.0

@@ -12,10 +12,7 @@ BAND_SHARE = 0.5
 MOST_BOOST = np.log(100)  # of a band that is louder than with control off
 _BOOST_RATE = 0.1
 _MEMORY = 0.85
-# Bands this far below the whole disturbance are not worth any cancellation elsewhere. The ear is less
-# keen in the bass, so the floor rises there.
-_FLOOR = 1e-9
-_BASS_HZ = 500.0
+_FLOOR = 1e-9  # bands this far below the whole disturbance are not worth any cancellation elsewhere
 
 
 class Weighting:
@@ -25,7 +22,7 @@ class Weighting:
         cepstra = fft.irfft(np.array(shapes), window.size)[:, : window.size // 2]
         cepstra[:, 0] /= 2
         self._log_responses = window.transform(cepstra).view(float)
-        self._floor = _FLOOR * np.minimum(1 + (_BASS_HZ / bands.centres_hz) ** 4, 1e3)
+        self._floor = _FLOOR * bands.deafness
         self._powers = np.zeros((2, len(bands)))
         self._boost = np.zeros(len(bands))
 
@@ -36,7 +33,7 @@ class Weighting:
         self._boost = (self._boost + change).clip(0, MOST_BOOST)
 
     def response(self) -> Array:
-        """The weighting filter on the window's frequencies: causal, and of gain one or more."""
+        """The weighting filter on the window's frequencies, which is causal."""
         error = self._floored()[0]
         log_weights = np.log1p(BAND_SHARE * error.mean() / error) + self._boost
         return np.exp((log_weights @ self._log_responses).view(complex))

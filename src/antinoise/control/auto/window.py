@@ -1,5 +1,7 @@
 """The last fraction of a second, and what any filter would have made of it."""
 
+from collections.abc import Iterable
+
 import numpy as np
 from scipy import fft
 
@@ -7,7 +9,9 @@ from antinoise.acoustics.arrays import Array
 from antinoise.acoustics.plant import Plant
 from antinoise.control.messages import Report
 from antinoise.design.convolution import taper
+from antinoise.native.high_pass import high_pass
 
+_DC_HZ = 8.0
 _LEAST_SPAN_S = 0.15
 _WEIGHTING_TAIL_S = 0.016  # how long the error weighting rings
 
@@ -28,6 +32,7 @@ class Window:
     """Recent x, e and y as spectra. The oldest part is only history for the convolutions.
 
     Attributes:
+        newest: The last hop's x, e and y, one above the other.
         secondary: The model's frequency response.
         reference, drive: Spectra of x and y.
         disturbance: The spectrum of ``e + s * y``: what the model says was there to cancel.
@@ -36,7 +41,7 @@ class Window:
     """
 
     def __init__(self, model: Plant, taps: int, hop: int) -> None:
-        rate = model.sample_rate
+        self.rate = rate = model.sample_rate
         self.taps, self.hop = taps, hop
         self.history = taps + model.secondary.shape[2] + round(_WEIGHTING_TAIL_S * rate)
         self.size = fft.next_fast_len(self.history + max(5 * taps // 2, round(_LEAST_SPAN_S * rate)), True)
@@ -46,6 +51,7 @@ class Window:
         self.weights[-span:] = np.exp(np.linspace(-2, 0, span)) * taper(span, span // 4, hop // 4)
         self._rows = np.cumsum([model.references, model.microphones])
         self._samples = np.zeros((self._rows[-1] + model.speakers, self.size))
+        self._means = np.zeros(len(self._samples))
         self.x, self.e, self.y = np.split(self._samples, self._rows)
         self.set_secondary(model.secondary)
 
@@ -54,11 +60,16 @@ class Window:
         self.speaker_gain = energy(secondary) / secondary.shape[1]
 
     def push(self, report: Report) -> None:
+        self.newest = np.concatenate([report.reference, report.error, report.drive], dtype=float)
+        # What is left of the sensors' offsets is no sound, and must not be chased.
+        high_pass(self.newest, self._means, 2 * np.pi * _DC_HZ / self.rate)
         self._samples[:, : -self.hop] = self._samples[:, self.hop :]
-        self.x[:, -self.hop :] = report.reference
-        self.e[:, -self.hop :] = report.error
-        self.y[:, -self.hop :] = report.drive
+        self._samples[:, -self.hop :] = self.newest
         self.analyse()
+
+    def split(self, hops: Iterable[Array]) -> list[Array]:
+        """x, e and y over several hops, from what `newest` was at each."""
+        return np.split(np.hstack(list(hops)), self._rows)
 
     def analyse(self) -> None:
         spectra, (errors, drives) = fft.rfft(self._samples), self._rows

@@ -13,9 +13,10 @@ from antinoise.acoustics.plant import Plant
 from antinoise.native.compiler import inlined
 
 FAST_MARGIN = 4.0  # the error's 2 ms power may pass the expected peak by 6 dB
-SLOW_MARGIN = 2.5  # and its 50 ms power the expected mean by 4 dB
+SLOW_MARGIN = 2.5  # and its 200 ms power the expected mean by 4 dB
 CREST = 4.0  # the 2 ms peaks of noise over its mean power
 CANCELLING = 0.1  # below this share of what is expected with control off, the error is not a howl
+ONSET = 10.0  # the reference's 2 ms power over its mean, at a sudden start
 QUIET = 0.2  # a duck has brought quiet if it left this share of the error
 FAULT_STRIKES = 3
 MOST_STRIKES = 8
@@ -61,13 +62,13 @@ def new_guard(model: Plant, enabled: bool) -> Array:
     """One record of GUARD."""
     guard, millisecond = np.zeros(1, GUARD), max(model.sample_rate / 1000, 1)
     guard["enabled"] = enabled
-    guard["fast"], guard["slow"] = 1 / (2 * millisecond), 1 / (50 * millisecond)
+    guard["fast"], guard["slow"] = 1 / (2 * millisecond), 1 / (200 * millisecond)
     guard["peak_release"], guard["peak_growth"] = 1 - 1 / (500 * millisecond), 1 + 1 / (50 * millisecond)
     guard["heard_release"] = 1 - 1 / (2000 * millisecond)
     guard["reference_offset_rate"] = guard["error_offset_rate"] = 1 / (20 * millisecond)
     guard["least_offset_rate"] = 1 / (2000 * millisecond)
     energy = np.cumsum((model.secondary**2).sum((0, 1)))
-    guard["settling"] = np.searchsorted(energy, 0.8 * energy[-1]) + 3 * millisecond
+    guard["settling"] = np.searchsorted(energy, 0.75 * energy[-1]) + 3 * millisecond
     guard["listening"], guard["probation"] = 4 * millisecond, 1000 * millisecond
     if model.primary is not None:
         guard["off_gain"] = (model.primary**2).sum() / model.references
@@ -94,6 +95,8 @@ def watch(guard: Array, reference_power: float, error_power: float) -> bool:
     if not (innocent or g.hold_left > 0 or (g.duck < 1 and g.probation_left == 0)):
         # In a howl the reference grows with the error, and must not be allowed to excuse it.
         vouched = min(vouched, g.reference_peak * g.peak_growth)
+    elif vouched > ONSET * g.reference_slow:
+        vouched *= FAST_MARGIN  # a sudden onset has a click in it, which off_gain does not allow for
     g.reference_peak = max(g.reference_peak * g.peak_release, vouched)
 
     if g.hold_left > 0:

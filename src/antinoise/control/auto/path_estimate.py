@@ -1,0 +1,112 @@
+"""The true secondary path, from samples in which the drive varied apart from the reference.
+
+With a steady filter the drive is a function of the reference, and nothing tells the two paths apart.
+What tells them apart is the `variation`: the drive less what the mean filter would have made.
+"""
+
+import numpy as np
+from scipy import fft
+from scipy.ndimage import convolve1d, uniform_filter1d
+
+from antinoise.acoustics.arrays import Array, fit_length
+from antinoise.acoustics.plant import Plant
+from antinoise.design.convolution import convolve, taper
+from antinoise.design.fit import fit_path
+
+_MOST_UNKNOWNS = 2**13
+_SHORTEST_S = 0.4
+_PLAIN = 3.0
+_CLOSE = 0.05  # a relative squared error of -13 dB
+
+
+def fitted_taps(model: Plant, taps: int) -> int:
+    """How long the paths are taken to be."""
+    reach = min(taps, round(0.064 * model.sample_rate)) if model.primary is None else model.primary.shape[2]
+    return min(max(model.secondary.shape[2], reach), _MOST_UNKNOWNS // (model.references + model.speakers))
+
+
+def samples_needed(model: Plant, fitted: int) -> int:
+    unknowns = (model.references + model.speakers) * fitted
+    return fitted + round(max(_SHORTEST_S * model.sample_rate, 3.5 * unknowns))
+
+
+class PathEstimate:
+    """The least-squares fit of ``error = q * reference - secondary * variation``, and how far to believe it.
+
+    Attributes:
+        residual_path: q.
+        heard: The power that the variation made at the error microphones.
+        misalignment: The expected squared error of the path, relative, where the variation has its power.
+    """
+
+    def __init__(self, reference: Array, variation: Array, error: Array, taps: int) -> None:
+        inputs = np.concatenate([reference, variation], dtype=float)
+        scale = inputs.std(1, keepdims=True) + 1e-100
+        paths = fit_path(inputs / scale, error, taps, skip=taps) / scale
+        self.residual_path, secondary = paths[:, : len(reference)], -paths[:, len(reference) :]
+        residual, variation = (error - convolve(paths, inputs))[:, taps:], inputs[len(reference) :]
+        self.heard = float(convolve(secondary, variation).var(1).sum())
+        length = residual.shape[1]
+        # Each tap that is fitted soaks up one sample's worth of what the fit cannot explain.
+        self._soaked = taps / (length - len(inputs) * taps)
+        self.misalignment = self._soaked * len(variation) * residual.var(1).sum() / (self.heard + 1e-200)
+
+        self._size = size = fft.next_fast_len(length, True)
+        self._smoothing = max(3, 3 * size // taps)
+        fade = taper(length, length // 8, length // 8)
+        self._excitation, noise = (
+            self._smooth(fft.rfft(s * fade, size)) for s in (variation[:, taps:], residual)
+        )
+        self._noise = noise[:, None] / (self._excitation + 1e-200) + 1e-200  # in terms of the path
+        # The fit flattens the path where the variation was all but absent, and that is no measurement.
+        self._reached = self._excitation > 1e-7 * self._excitation.mean(1, keepdims=True)
+        self._found = fft.rfft(secondary, size)
+
+    @property
+    def good(self) -> bool:
+        return bool(self.heard > 0 and self.misalignment < _CLOSE)
+
+    def after_probe(self, given: Array, present: Array) -> Array:
+        """The path found, where it is clear. Elsewhere the given one if only its gain and delay differ."""
+        prior = self._rescaled(given)
+        if prior is None:
+            prior = fft.rfft(present, self._size)
+        return self._blended(prior, self._reached, given.shape[2])
+
+    def mended(self, present: Array) -> Array:
+        """The present model, changed only at frequencies where the error plainly answered the variation.
+
+        Unlike a probe's, this variation may be the filter following a primary path that moves. The error
+        then hardly answers it, which would read as a dead speaker.
+        """
+        prior, found = fft.rfft(present, self._size), self._smooth(self._found)
+        believed = self._reached & (found > _PLAIN * self._noise) & (found > 0.03 * self._smooth(prior))
+        return self._blended(prior, believed, present.shape[2])
+
+    def _blended(self, prior: Array, where: Array, taps: int) -> Array:
+        change = self._found - prior
+        share = where * np.maximum(1 - 2 * self._soaked * self._noise / (self._smooth(change) + 1e-200), 0)
+        return fit_length(
+            fft.irfft(prior + uniform_filter1d(share, self._smoothing) * change, self._size), taps
+        )
+
+    def _rescaled(self, given: Array) -> Array | None:
+        """`given` at the delay and the gain for each speaker that fit best, if they fit well."""
+        size, taps, found = self._size, given.shape[2], self._found
+        prior = fft.rfft(given, size)
+        weights = self._reached / (self._soaked * self._noise + 0.01 * self._smooth(found))
+        match = fft.irfft((weights * found * prior.conj()).sum(0), size) * size / 2  # (speakers, delays)
+        strength = (weights * np.abs(prior) ** 2).sum((0, 2))[:, None] + 1e-200
+        delays = np.arange(-(taps // 8), taps // 2 + 1)
+        # A tone fits many delays equally well, and then the least is the likeliest.
+        delay = delays[
+            ((match[:, delays] ** 2 / strength).sum(0) * (1 - 0.3 * np.abs(delays) / taps)).argmax()
+        ]
+        prior *= (match[:, delay, None] / strength) * np.exp(-2j * np.pi * fft.rfftfreq(size) * delay)
+        missed, whole = ((self._excitation * np.abs(path) ** 2).sum() for path in (found - prior, found))
+        return prior if missed < (_CLOSE + 2 * self.misalignment) * whole else None
+
+    def _smooth(self, values: Array) -> Array:
+        """Power, averaged over the frequencies that the fit cannot tell apart."""
+        kernel = np.full(self._smoothing, 1 / self._smoothing)
+        return convolve1d(np.abs(values) ** 2, kernel)

@@ -1,0 +1,83 @@
+"""A faint sound through which the true secondary path is learned while control is off.
+
+The probe is the reference, played well below the noise, with each speaker's sign flipped from hop to
+hop. The part of the error that flips with it came through the secondary path.
+"""
+
+import numpy as np
+from scipy import fft
+
+from antinoise.acoustics.arrays import Array, fit_length
+from antinoise.acoustics.plant import Plant
+from antinoise.control.auto.bands import Bands
+from antinoise.control.auto.effort import CREST
+from antinoise.control.auto.path_estimate import PathEstimate, fitted_taps, samples_needed
+from antinoise.control.auto.window import Window, through
+
+PROBE_POWER = 0.08  # at the error microphones, over the noise: a third of a decibel louder
+_MOST_PROBE_POWER = 0.5  # by the given model, however faintly it is heard
+_LONGEST_S = 4.0
+
+
+def probe_shape(model: Plant, learned: Array, bands: Bands, off_gains: Array, taps: int) -> Array:
+    """A filter that, by the given or the `learned` path, matches the noise in every band: (speakers, references, taps)."""
+    speaker_gains = model.speakers * np.maximum(bands.gain(model.secondary), bands.gain(learned))
+    # Where the speakers are all but mute, they are not pushed to match it.
+    gains = off_gains / np.maximum(speaker_gains, 0.01 * np.median(speaker_gains) + 1e-200)
+    half = min((taps - 1) // 2, round(0.008 * model.sample_rate))
+    size = 8 * half + 8
+    log_gains = np.interp(fft.rfftfreq(size, 1 / model.sample_rate), bands.centres_hz, np.log(gains + 1e-200))
+    response = (
+        np.roll(fft.irfft(np.exp(log_gains / 2)), half)[: 2 * half + 1] * np.hanning(2 * half + 3)[1:-1]
+    )
+    return np.tile(fit_length(response, taps), (model.speakers, model.references, 1))
+
+
+class Probe:
+    """One attempt after another, each on new samples and twice as long, until a path is learned."""
+
+    def __init__(self, model: Plant, window: Window, shape: Array, overshoot: float, doublings: int) -> None:
+        """`shape` is the filter to probe with; the speakers may be `overshoot` times louder than modelled."""
+        self._window = window
+        rate, self._taps = model.sample_rate, fitted_taps(model, window.taps)
+        shortest = samples_needed(model, self._taps)
+        self._longest = max(_LONGEST_S * rate, 2 * shortest)
+        self._length = min(shortest * 2**doublings, self._longest)
+        self._rng = np.random.default_rng(0)
+        self._signs = np.ones(model.speakers)
+        self._heard: list[Array] = []
+
+        self._shape, self._most_power = shape, _MOST_PROBE_POWER
+        if model.drive_limit is not None:
+            drive = window.in_time(through(window.transform(shape), window.reference))[:, window.taps :]
+            room = (model.drive_limit / CREST) ** 2 / (drive.var(1).max() + 1e-200)
+            self._most_power = min(self._most_power, room)
+        self._power = min(PROBE_POWER / max(overshoot, 1.0), self._most_power)
+
+    def filter(self) -> Array:
+        """The probe for the next hop. Signs come in opposite pairs, so that they never add up."""
+        self._signs = -self._signs if len(self._heard) % 2 else self._rng.choice([-1, 1], len(self._signs))
+        return np.sqrt(self._power) * self._signs[:, None, None] * self._shape
+
+    def quieter(self) -> None:
+        self._power /= 4
+
+    def drop_samples(self) -> None:
+        self._heard.clear()
+
+    def hear(self) -> PathEstimate | None:
+        """The secondary path, once an attempt has found it."""
+        self._heard.append(self._window.newest)
+        if len(self._heard) * self._window.hop < self._length:
+            return None
+        reference, error, drive = self._window.split(self._heard)
+        self.drop_samples()
+        if not (drive.any() and error.any()):
+            return None
+        estimate = PathEstimate(reference, drive, error, self._taps)
+        if estimate.good:
+            return estimate
+        self._length = min(2 * self._length, self._longest)
+        wanted = PROBE_POWER * error.var(1).sum() / (estimate.heard + 1e-200)
+        self._power = min(self._power * min(wanted, 100), self._most_power)
+        return None
