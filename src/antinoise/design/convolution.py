@@ -1,9 +1,10 @@
 """Convolution and correlation of long recordings, a stretch at a time so that memory stays small."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import DTypeLike
 from scipy import fft
 
 from antinoise.acoustics.arrays import Array, fit_length, power_of_two
@@ -13,16 +14,28 @@ _STRETCH = 2**17  # samples transformed in one call: enough to vectorise, few en
 
 def convolve(paths: Array, signal: Array) -> Array:
     """`signal`, (inputs, time), through `paths`, (outputs, inputs, taps), from rest, in its own precision."""
-    taps, length = paths.shape[2], signal.shape[1]
-    size = _transform_size(taps, length)
-    response = fft.rfft(paths, size).astype(np.result_type(signal, np.complex64))
-    result = np.empty((len(paths), length), signal.dtype)
-    for start, blocks in _blocks(signal, taps, size, max(1, _STRETCH // size // len(paths))):
-        spectra = fft.rfft(blocks)
-        product = sum(response[:, i, None] * spectrum for i, spectrum in enumerate(spectra))
-        stretch = fft.irfft(product, size)[..., taps - 1 :].reshape(len(paths), -1)[:, : length - start]
-        result[:, start : start + stretch.shape[1]] = stretch
-    return result
+    return convolver(paths, signal.shape[1], signal.dtype)(signal)
+
+
+def convolver(paths: Array, usual_length: int, dtype: DTypeLike) -> Callable[[Array], Array]:
+    """`convolve` for many signals, with the paths transformed once."""
+    taps = paths.shape[2]
+    size = _transform_size(taps, usual_length)
+    response = fft.rfft(paths, size).astype(np.result_type(dtype, np.complex64))
+
+    def apply(signal: Array) -> Array:
+        length = signal.shape[1]
+        result = np.empty((len(paths), length), dtype)
+        for start, blocks in _blocks(signal, taps, size, max(1, _STRETCH // size // len(paths))):
+            spectra = fft.rfft(blocks)
+            product = response[:, 0, None] * spectra[0]
+            for index in range(1, len(spectra)):
+                product += response[:, index, None] * spectra[index]
+            stretch = fft.irfft(product, size)[..., taps - 1 :].reshape(len(paths), -1)[:, : length - start]
+            result[:, start : start + stretch.shape[1]] = stretch
+        return result
+
+    return apply
 
 
 def correlate(outputs: Array, inputs: Array, lags: int, skip: int = 0) -> Array:

@@ -91,7 +91,7 @@ def _timing_faults(
     played: Array, recorded: Array, take: Array, fit: PathFit, sample_rate: int
 ) -> Iterator[Diagnosis]:
     """Faults of the clocks, and sound that arrives outside the taps or not at all."""
-    taps, fit_db = fit.path.shape[2], fit.fit_db[0]
+    taps, fit_db = fit.path.shape[2], float(fit.fit_db[0])
     if fit_db > 2 * POOR_FIT_DB:
         return
     x = played[np.linalg.norm(fit.path[0], axis=1).argmax()]

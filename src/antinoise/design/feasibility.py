@@ -14,7 +14,7 @@ from antinoise.design.causality import causality
 from antinoise.design.convolution import convolve
 from antinoise.design.diagnoses import diagnose_excitation
 from antinoise.design.findings import Feasibility
-from antinoise.design.frames import FrameFitter, least_effort
+from antinoise.design.frames import FrameFitter, within_limit
 from antinoise.design.held_out import HeldOut
 from antinoise.design.path_fit import fit_early_path
 from antinoise.design.recordings import UNHEARD, check_recording, primary_taps, without_offset
@@ -94,7 +94,9 @@ def check(
         added_latency_ms=1000 * latencies / rate,
         latency_reduction_db=by_latency,
         tap_counts=np.array([*fewer, taps]),
-        taps_reduction_db=np.maximum([*(trial.reduction_db(trial.fit(taps=n)) for n in fewer), best_db], 0),
+        taps_reduction_db=np.maximum(
+            trial.reductions_db([*(trial.fit(taps=n) for n in fewer), trial.best]), 0
+        ),
         feedback_loop_gain=None if plant.feedback is None else _loop_gain(plant.feedback, trial.best[0]),
         largest_step_size=stability.largest_step_size(x, plant.secondary, taps),
         **_drive(trial, x, plant.drive_limit if noise else None),  # white noise has no real level
@@ -153,8 +155,10 @@ def _drive(trial: HeldOut, reference: Array, limit: float | None) -> dict[str, A
     gain_db = 20 * float(np.log10(max(rms / (reference.std(dtype=float) or 1), 1e-15)))
     found = {"drive_rms": rms, "drive_peak": peak, "drive_gain_db": gain_db, "drive_limit": limit}
     if limit is not None and peak > limit:
-        effort = least_effort(lambda effort: np.abs(trial.drive(trial.fit(effort=effort))).max(), limit)
-        found["limited_reduction_db"] = trial.reduction_db(trial.fit(effort=effort))
+        pair = within_limit(
+            lambda effort: trial.fit(effort=effort), lambda w: abs(trial.drive(w)).max(), limit
+        )
+        found["limited_reduction_db"] = float(trial.reductions_db([pair])[0])
     return found
 
 

@@ -18,6 +18,7 @@ from antinoise.design.toeplitz import check_size, toeplitz_inverse
 
 # A penalty on the taps, as a share of the input's mean power: just enough to keep the system solvable.
 LEAST_RIDGE = 1e-9
+_LEAST_LOADING = 1e-8  # with less, rounding spoils the preconditioner of speakers that outnumber microphones
 _MOST_ITERATIONS = 100
 _SETTLED = 1e-4  # the share of the remaining error that a further step must promise to remove
 
@@ -62,7 +63,7 @@ def fit_filter(
         return back(data.times(spectrum)) + penalty * filters
 
     matrix = filtered_correlation(response.transpose(2, 0, 1), data.tapered.transpose(2, 1, 0), size, taps)
-    matrix[0] += penalty * np.eye(channels)
+    matrix[0] += penalty * max(1, _LEAST_LOADING / ridge) * np.eye(channels)
     return _conjugate_gradients(normal, back(data.cross), matrix, data.energy.sum()).reshape(shape)
 
 

@@ -11,7 +11,7 @@ from antinoise.acoustics.signal import Signal
 from antinoise.design.bands import check_range
 from antinoise.design.bank import Bank
 from antinoise.design.convolution import convolve
-from antinoise.design.frames import FrameFitter, Spectra, least_effort
+from antinoise.design.frames import FrameFitter, Spectra, within_limit
 from antinoise.design.grouping import group_frames
 from antinoise.design.path_fit import fit_noisy_path
 from antinoise.design.recordings import UNHEARD, check_recording, primary_taps, without_offset
@@ -93,11 +93,10 @@ def fit_bank(
         def penalised(extra: float) -> Array:
             return fitter.solver(spectra, _RIDGE, effort + extra)(0)
 
-        def peak(extra: float) -> float:
-            filters = penalised(extra)
+        def peak(filters: Array) -> float:
             return max(np.abs(convolve(filters, sounds[index])).max() for index in np.flatnonzero(served))
 
-        return penalised(0 if limit is None else least_effort(peak, limit))
+        return within_limit(penalised, peak, limit)
 
     def refit(weights: Array, limit: float | None = None) -> Array:
         shares = weights / (weights @ frames.energy) + _COMMON_SHARE / frames.energy / len(weights)

@@ -100,7 +100,7 @@ class FrameFitter:
         meters = np.broadcast_to(np.eye(speakers), (len(self._response), speakers, speakers))
         response = np.hstack([self._response, np.sqrt(effort * gain) * meters])
         matrix = filtered_correlation(response, spectra.auto, self.size, taps)
-        matrix[0] += ridge * gain * (level or 1) * np.eye(speakers * references)
+        matrix[0] += ridge * (1 + effort) * gain * (level or 1) * np.eye(speakers * references)
         inverse = toeplitz_inverse(matrix)
         right = fft.irfft(self._response.conj().swapaxes(1, 2) @ spectra.cross, self.size, axis=0)
 
@@ -142,14 +142,18 @@ def _parseval(size: int) -> Array:
     return np.where((bins == 0) | (2 * bins == size), 1, 2) / size
 
 
-def least_effort(peak: Callable[[float], float], limit: float) -> float:
-    """The least effort penalty, to within 15%, at which the drive's `peak(effort)` keeps to `limit`."""
-    if peak(0) <= limit:
-        return 0.0
-    low, high = -7.0, 1.0
-    while (excess := peak(10**high) / limit) > 1:  # far up, the drive falls in step with the penalty
+def within_limit(fit: Callable[[float], Array], peak: Callable[[Array], float], limit: float | None) -> Array:
+    """`fit(effort)` at about the least effort penalty that keeps the drive's `peak` to `limit`."""
+    filters = fit(0)
+    if limit is None or peak(filters) <= limit:
+        return filters
+    low, high = -6.0, 2.0  # the penalty's logarithm
+    while (excess := peak(filters := fit(10**high)) / limit) > 1:  # far up, the drive falls as it rises
         low, high = high, high + np.log10(excess) + 0.5
-    while high - low > 0.06:
-        middle = (low + high) / 2
-        low, high = (low, middle) if peak(10**middle) <= limit else (middle, high)
-    return 10**high
+    while high - low > 0.05 and excess < 0.93:
+        trial = fit(10 ** (middle := (low + high) / 2))
+        if (ratio := peak(trial) / limit) <= 1:
+            high, filters, excess = middle, trial, ratio
+        else:
+            low = middle
+    return filters

@@ -1,13 +1,14 @@
 """The best filter for a recording, scored only on sound that it was not fitted to."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice, pairwise
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from antinoise.acoustics.arrays import Array, fit_length
 from antinoise.acoustics.metrics import ratio_db
-from antinoise.design.convolution import convolve
+from antinoise.design.convolution import convolver
 from antinoise.design.frames import FrameFitter, Spectra
 
 _MOST_FRAMES = 256
@@ -50,40 +51,51 @@ class HeldOut:
         for ridge in _RIDGES:
             solvers = [fitter.solver(half, ridge) for half in self._halves]
             pair = np.array([solve(0) for solve in solvers])
-            if (trial := self.reduction_db(pair)) < score + 0.05:
+            if (trial := self.reductions_db([pair])[0]) < score + 0.05:
                 break
             score, self.best, self._ridge, self._solvers = trial, pair, ridge, solvers
 
-    def with_latencies(self, latencies: Iterable[int]) -> Array:
+    def with_latencies(self, latencies: Array) -> Array:
         """The best reduction with each number of samples of latency added."""
-        return np.array([self.reduction_db(np.array([s(n) for s in self._solvers]), n) for n in latencies])
+        pairs = [np.array([solve(latency) for solve in self._solvers]) for latency in latencies]
+        return self.reductions_db(pairs, latencies)
 
     def fit(self, *, taps: int | None = None, effort: float = 0) -> Array:
         """The best pair with fewer taps, or with a penalty on the drive."""
         pair = np.array([self._fitter.solver(half, self._ridge, effort, taps)(0) for half in self._halves])
         return fit_length(pair, self._fitter.taps)
 
-    def reduction_db(self, pair: Array, latency: int = 0) -> float:
-        errors = self._errors(pair, latency)
-        energy = sum(np.einsum("mt,mt->", error, error, dtype=float) for error in errors)
-        return float(np.nan_to_num(ratio_db(self._energy, np.array(energy))))
+    def reductions_db(self, pairs: Sequence[Array], latencies: ArrayLike = 0) -> Array:
+        """The total reduction that each pair gives, with its latency added."""
+        latencies = np.broadcast_to(latencies, len(pairs))
+        ahead, behind = -latencies.min(initial=0), latencies.max(initial=0)
+        paths = [
+            np.pad(self._fitter.heard(pair), [(0, 0)] * 3 + [(ahead + latency, behind - latency)])
+            for pair, latency in zip(pairs, latencies, strict=True)
+        ]
+        errors = self._errors(np.concatenate(paths, axis=1), ahead)
+        energy = np.sum([np.einsum("pmt,pmt->p", error, error, dtype=float) for error in errors], axis=0)
+        return np.nan_to_num(ratio_db(self._energy, energy))
 
     def error(self, pair: Array) -> Array:
-        return np.hstack(list(self._errors(pair, 0)))
+        return np.hstack([error[0] for error in self._errors(self._fitter.heard(pair))])
 
     def drive(self, pair: Array) -> Array:
-        return np.hstack(list(self._play(pair, 0)))
+        return np.hstack(list(self._play(pair)))
 
-    def _errors(self, pair: Array, latency: int) -> Iterator[Array]:
-        sounds = self._play(self._fitter.heard(pair), latency)
-        for start, sound in zip(self._edges[:-1] - self._edges[0], sounds, strict=True):
-            yield self.disturbance[:, start : start + sound.shape[1]] - sound
+    def _errors(self, paths: Array, ahead: int = 0) -> Iterator[Array]:
+        """Each frame's errors, (trials, microphones, time), for the trials' paths to the microphones."""
+        for start, sound in zip(self._edges[:-1] - self._edges[0], self._play(paths, ahead), strict=True):
+            length = sound.shape[1]
+            yield self.disturbance[:, start : start + length] - sound.reshape(
+                -1, len(self.disturbance), length
+            )
 
-    def _play(self, pair: Array, latency: int) -> Iterator[Array]:
-        """Each frame of the reference, through the paths that the other half gave."""
+    def _play(self, pair: Array, ahead: int = 0) -> Iterator[Array]:
+        """Each frame of the reference, `ahead` samples early, through the paths that the other half gave."""
         history = pair.shape[3] - 1
+        halves = [convolver(paths, history + self._edges[1], self._reference.dtype) for paths in pair]
         for index, (start, stop) in enumerate(pairwise(self._edges)):
-            first = start - latency - history
-            known = self._reference[:, max(first, 0) : max(stop - latency, 0)]
-            stretch = fit_length(np.pad(known, [(0, 0), (max(-first, 0), 0)]), history + stop - start)
-            yield convolve(pair[1 - index % 2], stretch)[:, history:]
+            first = start + ahead - history
+            known = np.pad(self._reference[:, max(first, 0) : stop + ahead], [(0, 0), (max(-first, 0), 0)])
+            yield halves[1 - index % 2](fit_length(known, history + stop - start))[:, history:]

@@ -105,7 +105,7 @@ def _check_fitting(played: Signal, takes: list[Signal], taps: int) -> None:
                 f"the sample rates are unequal: played at {played.sample_rate} Hz, recorded at "
                 f"{take.sample_rate} Hz; play and record at one rate, on one sound card"
             )
-    if silent := np.flatnonzero(~played.samples.any(1)).tolist():
+    if silent := np.flatnonzero(np.ptp(played.samples, axis=1) == 0).tolist():
         raise InputError(f"played channel {silent[0]} is silent; choose the channels that were played")
     length = min(played.length + taps, *(take.length for take in takes))
     if length < 2 * taps * played.channels:

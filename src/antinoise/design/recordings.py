@@ -29,6 +29,8 @@ def check_recording(plant: Plant, noise: Signal, disturbance: Signal | None, tap
             "this plant has no primary path; give the noise at the reference microphone and, "
             "with --disturbance, what the error microphone heard meanwhile"
         )
+    if plant.primary is not None and abs(plant.primary).max() > 1e9 * abs(plant.secondary).max():
+        raise InputError("the primary path is over 180 dB louder than the secondary; check their units")
     length = min(noise.length, (disturbance or noise).length)
     if length < 4 * taps * plant.references:
         raise InputError(

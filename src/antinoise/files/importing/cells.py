@@ -2,6 +2,7 @@
 
 import csv
 import re
+import unicodedata
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -15,7 +16,7 @@ _NUMBER = {
     ",": re.compile(r"[-+]?(?:\d+(?:,\d+)?|,\d+)(?:[ed][-+]?\d+)?", re.IGNORECASE | re.ASCII),
 }
 _WORD = re.compile(r"[^\W\d]{2}")
-_TYPOGRAPHY = str.maketrans({"\N{MINUS SIGN}": "-", "\N{NO-BREAK SPACE}": " ", "[": " ", "]": " "})
+_TYPOGRAPHY = str.maketrans({"\N{MINUS SIGN}": "-", "[": " ", "]": " "})
 _SAMPLE_LINES, _SAMPLE_CHARACTERS = 400, 4000
 
 
@@ -28,7 +29,9 @@ class Row:
 
 def split_rows(text: str) -> list[Row]:
     """Every line that is not blank, with its numbers parsed."""
-    lines = [line.rstrip(" ") for line in text.translate(_TYPOGRAPHY).split("\n")]
+    lines = [
+        line.rstrip(" ") for line in unicodedata.normalize("NFKC", text).translate(_TYPOGRAPHY).split("\n")
+    ]
     separator, mark = _dialect([line for line in lines if line.strip()])
     rows = []
     for number, line in enumerate(lines, 1):
@@ -69,8 +72,8 @@ def _dialect(lines: list[str]) -> tuple[str | None, str]:
     separator, mark = max(digits, key=digits.__getitem__)
     if mark == "," and separator != "," and digits[",", "."] == digits[separator, mark]:
         return (",", ".") if _comma_separates(lines, plain) else (separator, mark)
-    if mark == ",":
-        _refuse_thousands([cell for cell in found[separator, mark] if "," in cell])
+    if mark == "," or separator == ";":
+        _refuse_thousands([cell for cell in found[separator, mark] if mark in cell])
     return separator, mark
 
 
@@ -94,8 +97,8 @@ def _comma_separates(lines: list[str], plain: list[str]) -> bool:
 
 
 def _refuse_thousands(cells: list[str]) -> None:
-    if cells and all(re.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}", cell) for cell in cells):
+    if cells and all(re.fullmatch(r"[-+]?[1-9]\d{0,2}[.,]\d{3}", cell) for cell in cells):
         raise InputError(
-            f"the comma in `{cells[0]}` could be a decimal comma or mark thousands; "
-            "save the numbers with decimal points and no thousands separator"
+            f"`{cells[0]}` could have a decimal mark or a thousands separator; "
+            "save the numbers without thousands separators, or with another number of decimals"
         )

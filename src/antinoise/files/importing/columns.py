@@ -13,6 +13,7 @@ from antinoise.files.importing.contents import Contents
 RATE_NAME = r"fs|sr|rate|sampl(?:e|ing)[ _]?(?:rate|freq(?:uency)?)"
 _TIME_NAME = re.compile(r"(?:t|time(?:stamp)?|x_value|seconds)(?![a-z\d])", re.I)
 _FREQUENCY_NAME = re.compile(r"freq|^(?:f\W*)?\W?k?hz\W?$", re.I)
+_SURELY_TIME = 8  # a path of this many taps never climbs along a line
 _UNITS = {1.0: r"s|sec|seconds?", 1e-3: r"ms|msec|milliseconds?", 1e-6: r"[uµμ]s|usec|microseconds?"}
 
 
@@ -26,21 +27,25 @@ def table_contents(
         values = real_array(values, f"{'row' if by_rows else 'column'} {position}", np.float64)
         if len(series) > 1 and len(values) > 1 and _FREQUENCY_NAME.search(name):
             raise InputError(f"`{name}` makes this a frequency response; export the impulse response instead")
-        named = bool(_TIME_NAME.match(name))
+        named = len(series) > 1 and bool(_TIME_NAME.match(name))
         leading = not arrays and index < len(series) - 1
-        if len(series) > 1 and (named or leading) and (_rises(values) or (named and len(values) > 1)):
+        if (named and len(values) > 1) or ((leading or len(values) >= _SURELY_TIME) and _rises(values)):
             if timing := _timing(values, name):
                 rate, start = timing
             continue
         key = name if name and name not in arrays else str(position)
         arrays[key], places[key] = values, position
+    if not arrays:
+        raise InputError(
+            "it holds only times or sample numbers; save the amplitudes beside them, without units"
+        )
     return Contents(arrays, rate, table=True, positions=places, by_rows=by_rows, start=start)
 
 
 def _rises(values: Array) -> bool:
     """Whether the values climb along a line, as time does even when it is rounded or has a gap."""
     line = np.linspace(values[0], values[-1], len(values))
-    near = np.abs(values - line).max() <= 0.1 * (values[-1] - values[0])
+    near = np.abs(values - line).max() <= 0.15 * (values[-1] - values[0])
     return len(values) >= 3 and values[-1] > values[0] and bool(near)
 
 

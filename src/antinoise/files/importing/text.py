@@ -63,7 +63,8 @@ def _find_body(rows: list[Row]) -> tuple[list[Row], list[Row]]:
     for index in range(max(first - 1, 0), min(last + 2, len(rows))):
         row, within = rows[index], first <= index <= last
         start = str(next(cell for cell in row.cells if cell != ""))
-        if labels[index] != usual and (within or _DAMAGED.fullmatch(start)):
+        stray = labels[index] != usual
+        if (stray and within) or ((stray or usual) and _DAMAGED.fullmatch(start)):
             _refuse(row, start)
     return rows[:first], rows[first : last + 1]
 
@@ -112,8 +113,8 @@ def _refuse(row: Row, cell: str) -> NoReturn:
 
 def _refuse_leading_count(row: Row, values: Array) -> None:
     first, rest = values[0], values[1:]
-    whole = first >= 8 and first % 1 == 0 and (rest % 1).any()
-    if whole and (first == len(rest) or first > 1000 * np.abs(rest).max()):
+    whole = 8 <= first <= limits.MOST_PATH_TAPS and first == np.round(first) and (rest != rest.round()).any()
+    if whole and (first == len(rest) or first / 1000 > np.abs(rest).max()):
         raise InputError(
             f"line {row.line}: {first:g} looks like a length or a rate, not a tap; remove that line"
         )
