@@ -1,0 +1,1 @@
+"""Exported C: the handwritten `runtime`, and the `templates` that give it its tables and self-test."""

@@ -1,0 +1,1 @@
+"""The sound card, and measuring a plant through it."""

@@ -1,0 +1,110 @@
+"""The sample loop as the audio callback drives it: blocks, dropouts, fading in and muting."""
+
+from collections import deque
+from dataclasses import replace
+
+import numpy as np
+
+from antinoise.acoustics.arrays import Array
+from antinoise.acoustics.plant import Plant
+from antinoise.control.controller import Controller
+from antinoise.control.messages import Command, Report
+from antinoise.deploy.deployed import deployed
+from antinoise.deploy.live.partner import Partner
+from antinoise.errors import InputError
+
+FADE_IN_S = 0.25
+FADE_S = 0.02  # every later one, out or in
+_UNWATCHED_S = 30
+
+
+class BlockLoop:
+    """Only the audio callback may call `process`. Another thread sets `muted`, and calls `take`.
+
+    Attributes:
+        muted: The drive fades out when this is set, and in when it is cleared. It starts set.
+        silent_from: The sample from which the drive is zero, or None while it is on.
+    """
+
+    late = False  # to its controller this is the co-processor, one that passes each report on
+
+    def __init__(self, controller: Controller, model: Plant, partner: Partner) -> None:
+        self.hop, self._partner = controller.hop, partner
+        self.controller = deployed(controller, self, model)
+        self._references, self._rate = model.references, model.sample_rate
+        self._echo = model.secondary.shape[2]
+        self._blocks: deque[Array] = deque()
+        self._last_error = np.zeros((model.microphones, 1), np.float32)
+        self.samples = self.taken = self.dropouts = self.largest_block = 0
+        self.muted = True
+        self.silent_from: int | None = 0
+        self._gain, self._fade, self._fading_until = 1.0, round(FADE_IN_S * self._rate), 0
+        self._held_step_size: float | None = None
+        self._held_until = self._broken_until = self._reported = 0
+        self.controller.loop.obey(Command("started", "muted", gain=0))
+        self.controller.process(np.zeros((model.references, 0)), np.zeros((model.microphones, 0)))  # compiles
+
+    def process(self, heard: Array, dropped: bool) -> Array:
+        """From the microphones' block to what the speakers play."""
+        count = heard.shape[1]
+        if self.samples - self.taken > _UNWATCHED_S * self._rate:
+            raise InputError(f"the display or the recording was stuck for {_UNWATCHED_S} s, so it was muted")
+        if dropped:  # the break stays in the air and in the delay lines for a while
+            self.dropouts += 1
+            self._broken_until = self.samples + count + self._echo + self.controller.taps
+            self._hold(self._broken_until)
+        self._follow_mute(count)
+        self._take_commands()
+        # The loop takes each error one sample late, since it may follow from the drive of its own sample.
+        errors = np.concatenate([self._last_error, heard[self._references :]], 1)
+        self._last_error = errors[:, -1:]
+        drive = self.controller.process(heard[: self._references], errors[:, :-1])
+        self._blocks.append(np.concatenate([heard, drive]))
+        self.samples += count
+        self.largest_block = max(self.largest_block, count)
+        return -drive  # air adds
+
+    def take(self) -> Array | None:
+        """What was heard and driven since the last call, (references + microphones + speakers, time)."""
+        if not self._blocks:
+            return None
+        sound = np.hstack([self._blocks.popleft() for _ in range(len(self._blocks))])
+        self.taken += sound.shape[1]
+        return sound
+
+    def reset(self) -> None:
+        pass
+
+    def respond(self, report: Report) -> None:
+        self._partner.offer(report, spoiled=self._reported < self._broken_until)
+        self._reported += self.hop
+
+    def _hold(self, until: int) -> None:
+        """Stop adapting while the errors do not follow from the references and the filter."""
+        if self._held_step_size is None:
+            self._held_step_size = float(self.controller.loop.state.registers["step_size"][0])
+            self.controller.loop.obey(Command("held", "the error says nothing of the filter", step_size=0))
+        self._held_until = max(self._held_until, until)
+
+    def _follow_mute(self, count: int) -> None:
+        muted, loop = self.muted, self.controller.loop
+        if muted != (self.silent_from is not None):
+            loop.obey(Command("held", "muted or unmuted", gain=0 if muted else self._gain, fade=self._fade))
+            self._fading_until, self._fade = self.samples + self._fade, round(FADE_S * self._rate)
+            self.silent_from = self._fading_until if muted else None
+        if muted or self.samples < self._fading_until:
+            self._hold(self.samples + count + self._echo)
+        elif self._held_step_size is not None and self.samples >= self._held_until:
+            loop.obey(Command("started", "the hold is over", step_size=self._held_step_size))
+            self._held_step_size = None
+
+    def _take_commands(self) -> None:
+        """They wait for our fade, which theirs would cut short, and can undo neither a hold nor a mute."""
+        while self._partner.commands and self.samples >= self._fading_until:
+            command = self._partner.commands.popleft()
+            if command.step_size is not None and self._held_step_size is not None:
+                self._held_step_size, command = command.step_size, replace(command, step_size=None)
+            if command.gain is not None:
+                self._gain = command.gain
+                command = command if self.silent_from is None else replace(command, gain=None)
+            self.controller.loop.obey(command)

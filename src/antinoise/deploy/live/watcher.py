@@ -1,0 +1,64 @@
+"""Everything that a live run does outside its audio callback: checking, recording and metering."""
+
+import logging
+from collections.abc import Callable
+
+import numpy as np
+
+from antinoise.acoustics.arrays import Array
+from antinoise.deploy.live.block_loop import BlockLoop
+from antinoise.deploy.live.latency import latency
+from antinoise.deploy.live.meter import Meter, Reading, Tracks, level_db
+from antinoise.deploy.live.partner import Partner
+from antinoise.deploy.live.runaway import LISTENING_S, RunawayCheck
+
+_READING_S = 0.5
+
+
+class Watcher:
+    def __init__(self, loop: BlockLoop, partner: Partner, record: Callable[[Array], None] | None) -> None:
+        self._loop, self._partner, self._record = loop, partner, record
+        self._model = loop.controller.model
+        self._meter, self._check = Meter(self._model), RunawayCheck(loop)
+        self._unread: list[Tracks] = []
+        self._read_at = 0
+        self.last: Reading | None = None
+
+    def poll(self) -> Reading | None:
+        """Deal with the sound that has come in. Returns a reading if one is due."""
+        loop, rate = self._loop, self._model.sample_rate
+        if loop.samples - loop.taken < LISTENING_S * rate or not (tracks := self.collect()):
+            return None
+        self._check.hear(tracks.reference, tracks.error, tracks.drive)
+        self._unread.append(tracks)
+        return self._reading() if loop.taken - self._read_at >= _READING_S * rate else None
+
+    def collect(self) -> Tracks | None:
+        if (sound := self._loop.take()) is None:
+            return None
+        secondary = self._loop.controller.loop.state.secondary[..., ::-1]  # a co-processor may renew it
+        tracks = self._meter.tracks(sound, secondary)
+        if self._record:
+            self._record(np.vstack(tracks))
+        return tracks
+
+    def _reading(self) -> Reading:
+        loop, model = self._loop, self._model
+        if self.last is None and latency(model) < loop.largest_block:
+            logging.getLogger("antinoise").warning(
+                "The plant's latency is less than the card's block of %d samples, so it was not measured "
+                "on this card as it is now; run `antinoise measure`.",
+                loop.largest_block,
+            )
+        tracks = Tracks(*map(np.hstack, zip(*self._unread, strict=True)))
+        self._unread, self._read_at = [], loop.taken
+        self.last = Reading(
+            loop.taken / model.sample_rate,
+            *tracks.levels_db,
+            muted_error_db=level_db(self._check.off_power / model.microphones),
+            reduction_db=tracks.reduction_db,
+            dropouts=loop.dropouts,
+            status=loop.controller.loop.status,
+            coprocessor=self._partner.condition,
+        )
+        return self.last
