@@ -1,13 +1,10 @@
 """The sample loop's side of the two messages."""
 
-import numpy as np
-
 from antinoise.acoustics.arrays import Array, fit_length
 from antinoise.acoustics.plant import Plant
 from antinoise.control.loop.state import new_state
 from antinoise.control.messages import Command, Report, Status
 from antinoise.design.bank import Bank
-from antinoise.native.vectors import LANES
 
 # Equation 7's beta, relative to the power that r would have if x stayed at its recent peak.
 REGULARISER = 1e-7
@@ -26,15 +23,7 @@ class SampleLoop:
     @property
     def filter(self) -> Array:
         """A copy of the control filter, (speakers, references, taps)."""
-        state = self.state
-        weights = state.weights[..., self._taps - 1 :: -1].copy()
-        registers = state.registers[0]
-        if registers["adapting"]:  # the last block's updates reach `weights` only when the next begins
-            heard, start = registers["heard"], registers["cursor"] + 1 - self._taps
-            past = state.filtered[..., start : start + self._taps + LANES]
-            windows = np.lib.stride_tricks.sliding_window_view(past, self._taps, axis=-1)[..., :heard, :]
-            weights += (state.gains[:, None, None, None, :heard] @ windows).sum(0)[:, :, 0, ::-1]
-        return weights
+        return self.state.weights[..., self._taps - 1 :: -1].copy()
 
     @property
     def status(self) -> Status:
@@ -63,7 +52,7 @@ class SampleLoop:
             if new is not None:
                 state.fading[:] += (self.filter - new)[..., ::-1]
                 state.weights[..., : self._taps] = new[..., ::-1]
-                registers["adapting"] = registers["shrinking"] = 0
+                registers["shrinking"] = 0
             sounding = registers["gain"] - leaving * registers["gain_change"]
             if command.gain is not None:
                 registers["gain"] = command.gain

@@ -40,23 +40,23 @@ class ToeplitzInverse:
     def __init__(self, forward: Array, backward: Array, taps: int) -> None:
         self._taps, self._size = taps, fft.next_fast_len(2 * taps, real=True)
         order, channels, _ = forward.shape
-        factors = np.zeros((taps, channels, 2 * channels))
-        factors[:order, :, :channels] = forward
-        factors[taps - order + 1 :, :, channels:] = backward[:-1]
-        spectra = fft.rfft(factors, self._size, axis=0)
-        self._analysis = spectra.conj().swapaxes(1, 2)
-        self._synthesis = spectra * np.repeat([1, -1], channels)
+        factors = np.zeros((2 * channels, channels, taps))
+        factors[:channels, :, :order] = forward.T
+        factors[channels:, :, taps - order + 1 :] = backward[:-1].T
+        spectra = fft.rfft(factors, self._size)
+        self._analysis = spectra.conj().swapaxes(0, 1)
+        self._synthesis = spectra * np.repeat([1, -1], channels)[:, None, None]
 
     def __call__(self, right: Array) -> Array:
-        return self._filtered(self._synthesis, self._filtered(self._analysis, right))
+        return self._filtered(self._synthesis, self._filtered(self._analysis, right.T)).T
 
     def _filtered(self, factors: Array, values: Array) -> Array:
-        spectra = fft.rfft(values, self._size, axis=0)
-        if 1 in factors.shape:  # a matrix product for each frequency costs far more than it needs to
-            product = sum(factors[:, :, i, None] * spectra[:, None, i] for i in range(spectra.shape[1]))
-        else:
-            product = factors @ spectra
-        return fft.irfft(product, self._size, axis=0)[: self._taps]
+        """`values`, (columns, inputs, taps), through `factors`, (inputs, outputs, frequencies)."""
+        spectra = fft.rfft(values, self._size)
+        product = factors[0] * spectra[:, :1]
+        for i in range(1, len(factors)):
+            product += factors[i] * spectra[:, i, None]
+        return fft.irfft(product, self._size)[..., : self._taps]
 
 
 def check_size(taps: int, channels: int) -> None:

@@ -3,9 +3,10 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from antinoise.native.compiler import inlined, subroutine
-from antinoise.native.vectors import LANES, add_product, load, store, zeros
+from antinoise.native.compiler import inlined, kernel, subroutine
+from antinoise.native.vectors import LANES, add_product, address, load, store, zeros
 
 Pointer = Any
 
@@ -38,6 +39,17 @@ def add_filtered(out: Pointer, count: int, coefficients: Pointer, taps: int, sam
         for i in range(taps):
             total += coefficients[i] * samples[i]
         out[0] += total
+
+
+@kernel
+def add_convolution(out: NDArray[Any], count: int, paths: NDArray[Any], samples: NDArray[Any]) -> None:
+    """`add_correlation` for all `paths`, (outputs, inputs, taps). Rows need room for whole blocks."""
+    outputs, inputs, taps = paths.shape
+    for o in range(outputs):
+        for i in range(inputs):
+            add_correlation(
+                address(out, (o, 0)), count, address(paths, (o, i, 0)), taps, address(samples, (i, 0))
+            )
 
 
 @inlined

@@ -7,6 +7,7 @@ import numpy as np
 from antinoise import limits
 from antinoise.acoustics.arrays import fit_length
 from antinoise.acoustics.plant import Plant
+from antinoise.control.auto.canceller import Settings
 from antinoise.control.auto.coprocessor import AutoCoprocessor
 from antinoise.control.controller import Controller
 from antinoise.control.controllers import PAPER_STEP_SIZE, PAPER_TAPS, check_bank, name_of
@@ -71,6 +72,6 @@ class Auto(Controller):
             step_size=step_size,
             start=start,
             bank=bank,
-            coprocessor=AutoCoprocessor(model, start, step_size, bank, self.selector, off),
+            coprocessor=AutoCoprocessor(Settings(model, start, step_size, bank, self.selector, off)),
             guarded="guard" not in off,
         )

@@ -13,6 +13,7 @@ CREST = 3.8  # the drive limit over the drive's RMS: noise then clips about one 
 # An earbud that is put back in then meets no drive that was sized for the open air.
 MOST_NOMINAL_POWER = 10.0
 _MUTING = 30.0  # the drive in a muted band counts this many times its modelled sound
+_MUTED_HOPS = 1000
 _FIRST_EFFORT = 1e-3
 _MOST_EFFORT = 1e8
 
@@ -28,9 +29,12 @@ class Effort:
     def active(self) -> bool:
         return self.penalty >= _FIRST_EFFORT or bool(self._muted_for.any())
 
-    def mute(self, bands: Array, hops: int) -> None:
+    def mute(self, bands: Array) -> None:
         """Keep the drive out of `bands`, a mask, for a time."""
-        self._muted_for[bands] = hops
+        self._muted_for[bands] = _MUTED_HOPS
+
+    def unmute(self) -> None:
+        self._muted_for[:] = 0
 
     def spectrum(self, weighted_secondary: Array) -> Array:
         """The penalty at each of the window's frequencies, in the units of the weighted error."""
@@ -47,8 +51,9 @@ class Effort:
         if self._limit is not None:
             ratio += CREST * np.sqrt(np.square(drive, dtype=float).mean(1).max()) / self._limit
         if relearned:
-            nominal = energy(through(self._nominal, window.drive))
-            ratio = max(ratio, (nominal / (MOST_NOMINAL_POWER * energy(window.disturbance) + 1e-200)) ** 0.5)
+            nominal = energy(through(self._nominal, window.transform(window.y)))
+            allowed = MOST_NOMINAL_POWER * energy(window.e + window.anti_noise) * window.size / 2
+            ratio = max(ratio, (nominal / (allowed + 1e-200)) ** 0.5)
         excess = float(np.log(ratio))
         least = _FIRST_EFFORT if excess > 0 else LEAST_EFFORT
         self.penalty = min(max(self.penalty * np.exp(min(max(excess, -0.2), 1)), least), _MOST_EFFORT)

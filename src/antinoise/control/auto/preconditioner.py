@@ -11,8 +11,8 @@ from antinoise.design.fit import filtered_correlation
 from antinoise.design.toeplitz import ToeplitzInverse, predictors
 from antinoise.native.levinson import first_column
 
-RIDGE = 1e-5  # of the diagonal
-_MEMORY = 0.7  # of the reference's spectrum, from one renewal to the next
+RIDGE = 3e-5  # of the diagonal
+_MEMORY = 0.5  # of the reference's spectrum, from one renewal to the next
 # Longer correlations are continued by linear prediction, which bounds the work with many channels.
 _MOST_ORDER = 4096
 _MOST_BLOCK_WORK = 2**24  # order^2 x channels^3

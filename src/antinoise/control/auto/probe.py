@@ -49,7 +49,9 @@ class Probe:
 
         self._shape, self._most_power = shape, _MOST_PROBE_POWER
         if model.drive_limit is not None:
-            drive = window.in_time(through(window.transform(shape), window.reference))[:, window.taps :]
+            drive = window.in_time(through(window.transform(shape), window.transform(window.x)))[
+                :, window.taps :
+            ]
             room = (model.drive_limit / CREST) ** 2 / (drive.var(1).max() + 1e-200)
             self._most_power = min(self._most_power, room)
         self._power = min(PROBE_POWER / max(overshoot, 1.0), self._most_power)

@@ -82,9 +82,10 @@ class Refiner:
             window.in_time(self._weighting * window.disturbance - through(self._secondary, drive))
         )
 
-    def refine(self, fresh: int, least_step: float = 0.0) -> float:
+    def refine(self, fresh: int, least_step: float) -> float:
         """Take a step, `fresh` samples after the last. Returns its share of the Newton step."""
         window, x = self._window, self._window.reference
+        fresh = min(fresh, window.span)
         drive = through(self._response, x)
         residual = window.in_time(self._weighting * window.disturbance - through(self._secondary, drive))
         if self._direction is not None:

@@ -20,6 +20,7 @@ OVERDRIVEN = 16.0  # modelled anti-noise power over the level with control off
 _UNDRIVEN = 0.003  # likewise: a band with less anti-noise than this is heard as it is
 _COHERENT = 0.3
 _MEMORY = 0.75
+_FIRST_PATIENCE, _MOST_PATIENCE = 32, 2048  # hops with no sign that control helps; doubled at each alarm
 _LOUD_HOPS = 3
 _BAND_HOPS = 8
 _MINOR_BAND_HOPS = 16  # a faint band can wait for the model to be mended without a break
@@ -40,8 +41,8 @@ class Alarm(NamedTuple):
 
 
 class Watchdog:
-    def __init__(self, model: Plant, bands: Bands, patience: int) -> None:
-        self._bands, self.patience = bands, patience
+    def __init__(self, model: Plant, bands: Bands) -> None:
+        self._bands, self._patience = bands, _FIRST_PATIENCE
         self.off_gains = np.zeros(len(bands)) if model.primary is None else bands.gain(model.primary)
         self._negligible = _NEGLIGIBLE * bands.deafness
         self._known = np.full(len(bands), model.primary is not None)
@@ -54,6 +55,7 @@ class Watchdog:
         self._sums: Array | float = 0.0
         self._squares: Array | float = 0.0
         self._loud = self._idle = self._bystander = 0
+        self.suspicious = False  # whether some band is too loud, and growing
         self._band_streak, self._band_start = np.zeros(len(self._bands)), np.zeros((2, len(self._bands)))
 
     @property
@@ -68,11 +70,6 @@ class Watchdog:
         if self._bystander < _BYSTANDER_HOPS:
             return None
         return float(self._powers[1].sum() * (1 - _MEMORY) / self._bands.frame_scale)
-
-    @property
-    def suspicious(self) -> bool:
-        """Whether some band is louder than it should be."""
-        return bool(self._band_streak.any())
 
     def watch(self, frame: Frame, relearned: bool) -> Alarm | None:
         self._powers = _MEMORY * self._powers + frame.powers
@@ -99,10 +96,11 @@ class Watchdog:
         growing = (self._band_streak >= np.where(error > 0.2 * level, _BAND_HOPS, _MINOR_BAND_HOPS)) & (
             excess > _GROWTH * self._band_start
         ).all(0)
+        self.suspicious = bool((suspect & (excess > _GROWTH**0.5 * self._band_start).all(0)).any())
 
         if self._loud >= _LOUD_HOPS:
             return Alarm("it is louder than with control off", whole, reference, level, NO_HELP)
-        if self._idle >= self.patience:
+        if self._idle >= self._patience:
             return Alarm("control does not seem to help", whole, reference, level, NO_HELP)
         if growing.any():
             reason = f"the error near {self._bands.centres_hz[growing][0]:.0f} Hz keeps growing"
@@ -118,6 +116,7 @@ class Watchdog:
 
     def confirms(self, alarm: Alarm, heard: Array) -> bool:
         """Take the level with control off from powers `heard` with the drive down. Does `alarm` stand?"""
+        self._patience = min(2 * self._patience, _MOST_PATIENCE)
         believed = np.where(self._known, self.off_gains, np.inf)
         self._heard = heard[:2].copy()
         self._adopt(heard[0] > 0)
@@ -151,6 +150,7 @@ class Watchdog:
             return True
         self._sums = self._squares = 0.0
         self._loud = self._idle = self._bystander = 0
+        self.suspicious = False  # whether some band is too loud, and growing
         self._band_streak[:] = 0
         return False
 

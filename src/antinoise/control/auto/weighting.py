@@ -8,10 +8,11 @@ from antinoise.control.auto.bands import Bands, Frame
 from antinoise.control.auto.window import Window
 
 # The cost is log(total error) plus this times the mean over bands of log(band error).
-BAND_SHARE = 0.5
+BAND_SHARE = 0.7
+ENOUGH = 1e-3  # a band gets no extra weight for being reduced further than this
 MOST_BOOST = np.log(100)  # of a band that is louder than with control off
 _BOOST_RATE = 0.1
-_MEMORY = 0.85
+_MEMORY = 0.75
 _FLOOR = 1e-9  # bands this far below the whole disturbance are not worth any cancellation elsewhere
 
 
@@ -34,8 +35,8 @@ class Weighting:
 
     def response(self) -> Array:
         """The weighting filter on the window's frequencies, which is causal."""
-        error = self._floored()[0]
-        log_weights = np.log1p(BAND_SHARE * error.mean() / error) + self._boost
+        error, disturbance = self._floored()
+        log_weights = np.log1p(BAND_SHARE * error.mean() / (error + ENOUGH * disturbance)) + self._boost
         return np.exp((log_weights @ self._log_responses).view(complex))
 
     def _floored(self) -> Array:

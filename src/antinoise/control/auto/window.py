@@ -9,10 +9,13 @@ from antinoise.acoustics.arrays import Array
 from antinoise.acoustics.plant import Plant
 from antinoise.control.messages import Report
 from antinoise.design.convolution import taper
+from antinoise.native.buffers import oldest_first
+from antinoise.native.fir import add_convolution
 from antinoise.native.high_pass import high_pass
+from antinoise.native.vectors import LANES
 
 _DC_HZ = 8.0
-_LEAST_SPAN_S = 0.15
+_LEAST_SPAN_S = 0.16
 _WEIGHTING_TAIL_S = 0.016  # how long the error weighting rings
 
 
@@ -29,54 +32,53 @@ def energy(values: Array) -> float:
 
 
 class Window:
-    """Recent x, e and y as spectra. The oldest part is only history for the convolutions.
+    """Recent signals, (channels, size). The oldest part is only history for the convolutions.
 
     Attributes:
+        x, e, y: The references, errors and drives.
+        anti_noise: ``s * y``, by the model.
         newest: The last hop's x, e and y, one above the other.
-        secondary: The model's frequency response.
-        reference, drive: Spectra of x and y.
-        disturbance: The spectrum of ``e + s * y``: what the model says was there to cancel.
-        anti_noise: ``s * y``, in time.
         weights: How much each sample counts: nothing for the history, and the newest most.
+        secondary: The model's frequency response.
+        reference: The spectrum of x, as of the last `analyse`.
+        disturbance: Likewise of ``e + s * y``: what the model says was there to cancel.
     """
 
     def __init__(self, model: Plant, taps: int, hop: int) -> None:
-        self.rate = rate = model.sample_rate
-        self.taps, self.hop = taps, hop
-        self.history = taps + model.secondary.shape[2] + round(_WEIGHTING_TAIL_S * rate)
-        self.size = fft.next_fast_len(self.history + max(5 * taps // 2, round(_LEAST_SPAN_S * rate)), True)
-        self.hz = fft.rfftfreq(self.size, 1 / rate)
-        span = self.size - self.history
+        self.rate, self.taps, self.hop = model.sample_rate, taps, hop
+        history = taps + model.secondary.shape[2] + round(_WEIGHTING_TAIL_S * self.rate)
+        self.size = fft.next_fast_len(history + max(5 * taps // 2, round(_LEAST_SPAN_S * self.rate)), True)
+        self.hz = fft.rfftfreq(self.size, 1 / self.rate)
+        self.span = span = self.size - history
         self.weights = np.zeros(self.size)
         self.weights[-span:] = np.exp(np.linspace(-2, 0, span)) * taper(span, span // 4, hop // 4)
-        self._rows = np.cumsum([model.references, model.microphones])
-        self._samples = np.zeros((self._rows[-1] + model.speakers, self.size))
-        self._means = np.zeros(len(self._samples))
-        self.x, self.e, self.y = np.split(self._samples, self._rows)
+        self._rows = np.cumsum([model.references, model.microphones, model.speakers])
+        self._samples = np.zeros((self._rows[-1] + model.microphones, self.size))
+        self._means = np.zeros(self._rows[-1])
+        self.x, self.e, self.y, self.anti_noise = np.split(self._samples, self._rows)
         self.set_secondary(model.secondary)
 
     def set_secondary(self, secondary: Array) -> None:
-        self.secondary = self.transform(secondary)
+        self.secondary, self._path = self.transform(secondary), oldest_first(secondary)
         self.speaker_gain = energy(secondary) / secondary.shape[1]
+        self._sound_drive(self.size + 1 - secondary.shape[2])
 
     def push(self, report: Report) -> None:
         self.newest = np.concatenate([report.reference, report.error, report.drive], dtype=float)
         # What is left of the sensors' offsets is no sound, and must not be chased.
         high_pass(self.newest, self._means, 2 * np.pi * _DC_HZ / self.rate)
-        self._samples[:, : -self.hop] = self._samples[:, self.hop :]
-        self._samples[:, -self.hop :] = self.newest
-        self.analyse()
+        flat = self._samples.reshape(-1)
+        flat[: -self.hop] = flat[self.hop :]
+        self._samples[: len(self.newest), -self.hop :] = self.newest
+        self._sound_drive(self.hop)
 
     def split(self, hops: Iterable[Array]) -> list[Array]:
         """x, e and y over several hops, from what `newest` was at each."""
-        return np.split(np.hstack(list(hops)), self._rows)
+        return np.split(np.hstack(list(hops)), self._rows[:2])
 
     def analyse(self) -> None:
-        spectra, (errors, drives) = fft.rfft(self._samples), self._rows
-        self.reference, self.drive = spectra[:errors], spectra[drives:]
-        anti_noise = through(self.secondary, self.drive)
-        self.disturbance = spectra[errors:drives] + anti_noise
-        self.anti_noise = self.in_time(anti_noise)
+        spectra = fft.rfft(np.concatenate([self.x, self.e + self.anti_noise]))
+        self.reference, self.disturbance = spectra[: len(self.x)], spectra[len(self.x) :]
 
     def transform(self, samples: Array) -> Array:
         return fft.rfft(np.asarray(samples, float), self.size)
@@ -87,3 +89,12 @@ class Window:
     def power(self, samples: Array) -> float:
         """The weighted sum of squares."""
         return float(np.vdot(samples * self.weights, samples))
+
+    def _sound_drive(self, count: int) -> None:
+        """Work out the newest `count` samples of the anti-noise."""
+        needed = count + self._path.shape[2] - 1
+        drive = np.zeros((len(self.y), needed + LANES), np.float32)
+        drive[:, :needed] = self.y[:, -needed:]
+        sound = np.zeros((len(self.e), count + LANES), np.float32)
+        add_convolution(sound, count, self._path, drive)
+        self.anti_noise[:, -count:] = sound[:, :count]

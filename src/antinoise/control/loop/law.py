@@ -23,7 +23,7 @@ def begin(loop: LoopState, count: int) -> None:
     """Take the next `count` samples of each reference from `inputs`, and filter them."""
     state = loop.registers[0]
     references, speakers, microphones = channels(loop)
-    _update_weights(loop)
+    update_weights(loop)
     _advance(loop, count)
     _take_references(loop)
     now, taps, model_taps = state.cursor, state.taps, loop.secondary.shape[2]
@@ -110,8 +110,8 @@ def hear(loop: LoopState) -> None:
 
 
 @inlined
-def _update_weights(loop: LoopState) -> None:
-    """Add the last block's updates to w."""
+def update_weights(loop: LoopState) -> None:
+    """Add the last block's updates to w. Kernels also call it before they return to Python."""
     state = loop.registers[0]
     references, speakers, microphones = channels(loop)
     if state.adapting:

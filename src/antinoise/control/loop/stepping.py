@@ -3,7 +3,7 @@
 import numpy as np
 
 from antinoise.acoustics.arrays import Array
-from antinoise.control.loop.law import begin, hear, speak
+from antinoise.control.loop.law import begin, hear, speak, update_weights
 from antinoise.control.loop.state import LoopState, channels
 from antinoise.native.compiler import inlined, kernel
 from antinoise.native.vectors import address
@@ -16,6 +16,7 @@ def _sample(loop: LoopState) -> bool:
     if state.listening:
         hear(loop)
     if state.logged == loop.log.shape[1]:
+        update_weights(loop)
         return False
     begin(loop, 1)
     speak(loop)

@@ -4,9 +4,7 @@ import numpy as np
 
 from antinoise.acoustics.arrays import Array
 from antinoise.native.buffers import aligned_zeros, oldest_first
-from antinoise.native.compiler import kernel
-from antinoise.native.fir import add_correlation
-from antinoise.native.vectors import address
+from antinoise.native.fir import add_convolution
 
 _CHUNK = 16_384
 
@@ -25,15 +23,6 @@ def convolve_into(out: Array, paths: Array, signal: Array, start: int, stop: int
         count = min(_CHUNK, stop - first)
         window[:, taps - 1 : taps - 1 + count] = signal[:, first : first + count]
         result[:] = 0
-        _convolve(result, count, reversed_paths, window)
+        add_convolution(result, count, reversed_paths, window)
         out[:, first : first + count] = result[:, :count]
         window[:, : taps - 1] = window[:, _CHUNK:]
-
-
-@kernel
-def _convolve(result: Array, count: int, paths: Array, window: Array) -> None:
-    outputs, inputs, taps = paths.shape
-    for o in range(outputs):
-        for i in range(inputs):
-            path = address(paths, (o, i, 0))
-            add_correlation(address(result, (o, 0)), count, path, taps, address(window, (i, 0)))

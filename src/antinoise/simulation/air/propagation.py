@@ -6,7 +6,7 @@ import numpy as np
 
 from antinoise.acoustics.arrays import Array
 from antinoise.acoustics.plant import Plant
-from antinoise.control.loop.law import begin, hear, speak
+from antinoise.control.loop.law import begin, hear, speak, update_weights
 from antinoise.control.loop.state import LoopState, channels
 from antinoise.native.buffers import aligned_zeros, oldest_first, round_up
 from antinoise.native.compiler import inlined, kernel
@@ -80,6 +80,7 @@ def close_loop(loop: LoopState, air: Air, tracks: Tracks, start: int, stop: int)
                 return n
             hear(loop)
             n += 1
+    update_weights(loop)
     return n
 
 
