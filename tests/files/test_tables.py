@@ -114,6 +114,7 @@ REFUSED = [
     ("NaN," + row(PATH), "`NaN`"),
     (table(PATH) + "secondary\n" + table(PATH), "line 11.*one table"),
     ("10\n" + table(PATH), "length or a rate"),
+    ("0\n" + table(PATH, form="{}"), "a heading or the first values"),
     ("0,5\n1,25\n2,125\n", "two columns or one number"),
     ("0\t0\n1\t1,983\n2\t-7,819\n", "thousands"),
     ("Frequency (Hz),Magnitude\n" + table(range(10), PATH), "frequency response"),

@@ -38,6 +38,7 @@ def read_text(path: Path) -> Contents:
         lines = [[(row, cell) for cell in row.cells[numeric[0] : numeric[-1] + 1]] for row in body]
         contents = table_contents([_series(line) for line in lines], names, by_rows=True)
     else:
+        _refuse_numbered_heading(body)
         series = [_series([(row, _cell(row, i)) for row in body]) for i in numeric]
         if len(series) == 1:
             _refuse_leading_count(body[0], series[0])
@@ -117,6 +118,17 @@ def _refuse_leading_count(row: Row, values: Array) -> None:
     if whole and (first == len(rest) or first / 1000 > np.abs(rest).max()):
         raise InputError(
             f"line {row.line}: {first:g} looks like a length or a rate, not a tap; remove that line"
+        )
+
+
+def _refuse_numbered_heading(body: list[Row]) -> None:
+    """pandas heads unnamed columns 0, 1, 2. Its values then show their decimal point, or 16 digits."""
+    first = body[0]
+    numbered = first.text == ",".join(map(str, range(len(first.cells))))
+    if numbered and len(body) > 1 and re.match(r"-?0\.0(?:,|$)|-?[\d.]{18}", body[1].text):
+        raise InputError(
+            f"line {first.line}: `{first.text[:40]}` could be a heading or the first values; "
+            "remove it, or write its numbers with a decimal point"
         )
 
 
