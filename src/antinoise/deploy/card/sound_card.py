@@ -1,26 +1,19 @@
 """A sound card, and which of its channels are wired to what."""
 
+import atexit
 import threading
-import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
 from antinoise import limits
-from antinoise.acoustics.arrays import Array
+from antinoise.deploy.card.stream import Process, Stream
 from antinoise.errors import InputError
-
-# From the microphones' block, (references + error microphones, time), and whether samples were lost
-# before it, to what the speakers play, (speakers, time).
-Process = Callable[[Array, bool], Array]
 
 USUAL_RATE = 16_000
 _LARGEST_BLOCK = 16_384
 _HIGHEST_CHANNEL = 1023
-_PATIENCE_S = 5.0
 
 
 @dataclass(frozen=True)
@@ -68,12 +61,12 @@ class SoundCard:
         return USUAL_RATE
 
     @contextmanager
-    def stream(self, sample_rate: int, process: Process) -> Iterator["Stream"]:
+    def stream(self, sample_rate: int, process: Process) -> Iterator[Stream]:
         """Call `process` on each block while the context lasts. With no speakers, nothing is played."""
-        stream = Stream(self, process)
         settings = {"blocksize": self.block_size, "dtype": "float32", "latency": "low"}
         settings |= {"device": self.device, "samplerate": sample_rate}
         self.check(sample_rate)
+        stream = Stream(self.inputs, self.speakers, process)
         with self._portaudio() as sounddevice:
             if self.speakers:
                 channels = max(self.inputs) + 1, max(self.speakers) + 1
@@ -81,8 +74,16 @@ class SoundCard:
             else:
                 channels_in = max(self.inputs) + 1
                 opened = sounddevice.InputStream(channels=channels_in, callback=stream.record, **settings)
-            with opened:
+            try:
+                opened.start()
                 yield stream
+            finally:
+                if opened.stopped or stream.answers():
+                    opened.stop()
+                    opened.close()
+                else:  # PortAudio waits minutes for a device that has gone, both here and at exit
+                    atexit.unregister(sounddevice._exit_handler)
+                    threading.Thread(target=opened.close, daemon=True).start()
 
     def check(self, sample_rate: int) -> None:
         """Refuse a device that is missing, or lacks the channels or the rate."""
@@ -136,39 +137,3 @@ def _choices(sounddevice: Any) -> str:
         for d in sounddevice.query_devices()
     ]
     return f"choose a device from {', '.join(devices)}" if devices else "none is connected, so plug one in"
-
-
-class Stream:
-    """The audio callback. An error in it mutes the speakers for good, and `wait` raises it."""
-
-    def __init__(self, card: SoundCard, process: Process) -> None:
-        self._process = process
-        self._inputs, self._speakers = np.array(card.inputs), np.array(card.speakers, int)
-        self._failed = threading.Event()
-        self._error: BaseException | None = None
-        self._called_s = time.monotonic()
-        self._started = False
-
-    def duplex(self, heard: Array, played: Array, frames: int, times: Any, status: Any) -> None:
-        played.fill(0)
-        if self._error is not None:
-            return
-        try:
-            # Many devices flag their very first block, before which there was nothing to lose.
-            block = self._process(heard.T[self._inputs], bool(status) and self._started)
-            played[:, self._speakers] = block.T
-        except BaseException as error:
-            self._error = error
-            self._failed.set()
-        self._started, self._called_s = True, time.monotonic()
-
-    def record(self, heard: Array, frames: int, times: Any, status: Any) -> None:
-        self.duplex(heard, heard[:, :0].copy(), frames, times, status)
-
-    def wait(self, seconds: float) -> None:
-        """Let the stream run for a while."""
-        self._failed.wait(seconds)
-        if self._error is not None:
-            raise self._error
-        if time.monotonic() - self._called_s > _PATIENCE_S:
-            raise InputError("the sound card has stopped; check that it is still connected")

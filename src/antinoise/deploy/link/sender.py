@@ -64,6 +64,7 @@ def send_indices(
             raise InputError(f"cannot send to {address} ({error.strerror}); check the address") from None
         show(0.0, 0)
         index = sent = heard = sent_at = 0
+        failing = False
         for block in blocks:
             frame, heard = np.hstack([frame, block]), heard + block.shape[1]
             while frame.shape[1] >= hop:
@@ -74,9 +75,11 @@ def send_indices(
             if index != sent or heard - sent_at >= repeat:
                 try:
                     link.sendto(encode(index), destination)
-                    sent, sent_at = index, heard
+                    sent, sent_at, failing = index, heard, False
                 except OSError as error:  # the network may come back, so the next block tries again
-                    logging.getLogger("antinoise").debug("Sending failed: %s", error)
+                    if not failing:
+                        logging.getLogger("antinoise").warning("Sending fails for now (%s).", error.strerror)
+                    failing = True
             if heard >= end:
                 return
 

@@ -8,7 +8,8 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 
 from antinoise.acoustics.plant import Plant
 from antinoise.control.controller import Controller
-from antinoise.deploy.card.sound_card import SoundCard, Stream
+from antinoise.deploy.card.sound_card import SoundCard
+from antinoise.deploy.card.stream import Stream
 from antinoise.deploy.deployed import check_deployable, checked_duration, limited
 from antinoise.deploy.live.block_loop import FADE_S, BlockLoop
 from antinoise.deploy.live.latency import latency_verdict

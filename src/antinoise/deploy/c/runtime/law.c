@@ -105,6 +105,11 @@ static void hear(State *s, const float *e)
         s->step_size *= STEP_CUT;
         s->shrinking = 1;
     }
+    if (s->shrinking && s->guard.duck == 0) { /* after a strike, once it cannot click */
+        s->shrinking = 0;
+        for (size_t i = 0; i < WEIGHTS; i++)
+            s->weights[i] *= (float)FILTER_CUT;
+    }
 }
 
 void antinoise_step(void *state, const float *x, const float *e, float *y)
@@ -119,11 +124,6 @@ void antinoise_step(void *state, const float *x, const float *e, float *y)
         start_report(s);
     if (s->waiting)
         obey(s);
-    if (s->shrinking && s->guard.duck == 0) { /* after a strike, once it cannot click */
-        s->shrinking = 0;
-        for (size_t i = 0; i < WEIGHTS; i++)
-            s->weights[i] *= (float)FILTER_CUT;
-    }
     take_references(s, x);
     speak(s, y);
     filter_references(s);
