@@ -1,3 +1,4 @@
+import logging
 import os
 import subprocess
 import sys
@@ -31,6 +32,7 @@ def cli(tmp_path, monkeypatch, capsys):
         capsys.readouterr()
         with pytest.raises(SystemExit) as stop:
             main()
+        logging.getLogger("antinoise").handlers.clear()  # they write to this capture
         out, err = capsys.readouterr()
         status = stop.value.code or 0
         if isinstance(status, str):

@@ -13,6 +13,7 @@ from antinoise.selection.spectral import SpectralSelector
 
 PAPER_TAPS = 1024
 PAPER_STEP_SIZE = 0.002
+DESIGNED_FADE_S = 0.02
 
 
 class FxLMS(Controller):
@@ -50,6 +51,9 @@ class Hybrid(Controller):
 
     The bank defaults to the 15 least-squares bands. The selector defaults to the shipped CNN that was
     trained for the bank, if there is one, and otherwise to the spectral selector; `selector_name` tells.
+
+    A switch takes `fade_s`. By default that is instant, as in the paper, for a bank of bare filters, and
+    20 ms for one designed here: those differ widely where the speaker is mute, and would click.
     """
 
     def __init__(
@@ -60,15 +64,24 @@ class Hybrid(Controller):
         step_size: float = PAPER_STEP_SIZE,
         bank: Bank | None = None,
         selector: Selector | None = None,
+        fade_s: float | None = None,
     ) -> None:
         if bank is None:
             bank = band_bank(model, taps)
         check_bank(bank, model, taps, selector)
         if selector is None:
             selector = shipped_selector(bank) or SpectralSelector(model, bank)
+        if fade_s is None:
+            fade_s = 0.0 if bank.bands_hz is None and bank.primary is None else DESIGNED_FADE_S
+        if not 0 <= fade_s <= 1:
+            raise InputError(f"the fade must last from 0 to 1 s, not {fade_s}")
         self.selector, self.selector_name = selector, name_of(selector)
         super().__init__(
-            model, taps=taps, step_size=step_size, bank=bank, coprocessor=Switching(selector, bank)
+            model,
+            taps=taps,
+            step_size=step_size,
+            bank=bank,
+            coprocessor=Switching(selector, bank, round(fade_s * model.sample_rate)),
         )
 
 
@@ -82,8 +95,9 @@ class SFANC(Hybrid):
         taps: int = PAPER_TAPS,
         bank: Bank | None = None,
         selector: Selector | None = None,
+        fade_s: float | None = None,
     ) -> None:
-        super().__init__(model, taps=taps, step_size=0, bank=bank, selector=selector)
+        super().__init__(model, taps=taps, step_size=0, bank=bank, selector=selector, fade_s=fade_s)
 
 
 def check_bank(bank: Bank, model: Plant, taps: int, selector: Selector | None = None) -> None:

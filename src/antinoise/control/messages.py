@@ -40,7 +40,8 @@ class Command:
     step_size: float | None = None
     secondary: Array | None = None  # a new model, (microphones, speakers, taps)
     off_gain: float | None = None  # for the guard: error power over reference power with control off
-    bystander_power: float | None = None  # for the guard: error peaks up to this are not our doing
+    # For the guard: error peaks up to this power are not our doing. It ends a duck and clears the strikes.
+    bystander_power: float | None = None
 
 
 class Coprocessor(Protocol):

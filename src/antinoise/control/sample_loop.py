@@ -63,8 +63,10 @@ class SampleLoop:
         if command.off_gain is not None:
             state.guard["off_gain"] = command.off_gain
         if command.bystander_power is not None:
-            state.guard["heard_off"] = max(state.guard["heard_off"][0], command.bystander_power)
-            state.guard["strikes"] = 0
+            guard = state.guard[0]
+            guard["heard_off"] = max(guard["heard_off"], command.bystander_power)
+            guard["strikes"] = guard["hold_left"] = guard["probation_left"] = 0
+            guard["recovery"] = 0.5 * guard["fast"]
         if command.secondary is not None:
             self._set_secondary(command.secondary)
 

@@ -32,8 +32,8 @@ class Switching:
 
     late = False
 
-    def __init__(self, selector: Selector, bank: Bank) -> None:
-        self.selector, self.bank = selector, bank
+    def __init__(self, selector: Selector, bank: Bank, fade: int) -> None:
+        self.selector, self.bank, self.fade = selector, bank, fade
         self.hop = frame_length(selector, bank.sample_rate)
         self.reset()
 
@@ -47,4 +47,4 @@ class Switching:
         if index == self._index:
             return Command("held", f"the selector chose filter {index} again")
         self._index = index
-        return Command("switched", f"the selector chose filter {index}", index=index)
+        return Command("switched", f"the selector chose filter {index}", index=index, fade=self.fade)

@@ -4,7 +4,7 @@ import os
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from antinoise.errors import InputError
@@ -27,6 +27,7 @@ def whole_folder(target: PathLike, inputs: Iterable[PathLike | None] = ()) -> It
     Other files in `target` stay as they are.
     """
     target = Path(target)
+    made = [folder for folder in (target, *target.parents) if not folder.exists()]
     try:
         target.mkdir(parents=True, exist_ok=True)
         scratch = Path(tempfile.mkdtemp(prefix=".antinoise-", dir=target))
@@ -44,6 +45,9 @@ def whole_folder(target: PathLike, inputs: Iterable[PathLike | None] = ()) -> It
         raise InputError(f"{target}: writing failed ({error.strerror}); nothing was changed") from None
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
+        with suppress(OSError):  # a folder that was filled stays
+            for folder in made:
+                folder.rmdir()
 
 
 def check_destination(target: PathLike, inputs: Iterable[PathLike | None] = ()) -> None:

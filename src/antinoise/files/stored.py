@@ -1,5 +1,6 @@
 """Plant files and bank files: NumPy archives, never pickled."""
 
+import lzma
 import math
 import zipfile
 import zlib
@@ -24,6 +25,7 @@ FORMAT_VERSION = 1
 _DAMAGE = (
     zipfile.BadZipFile,
     zlib.error,
+    lzma.LZMAError,
     EOFError,
     ValueError,
     RuntimeError,

@@ -32,6 +32,7 @@ class SpectralSelector:
         else:
             target = np.fft.rfft(primary, size).transpose(2, 0, 1)
         residual = np.concatenate([target - cancelled, target[None]])  # the last is with control off
+        residual[:, [0, -1]] *= np.sqrt(0.5)  # these two frequencies have no mirror image
         self._gains = (residual.conj().swapaxes(2, 3) @ residual).reshape(len(residual), -1).view(float)
 
     def __call__(self, frame: ArrayLike) -> int:

@@ -24,6 +24,7 @@ CLEARLY_BETTER = 0.7  # the selector's choice must leave at most this share of t
 SETTLED_STEP, SETTLED_ERROR = 0.3, 1e-3
 MOST_RESTING_HOPS = 4
 _WAKING = 2.5  # a rise of the error, or a change of the reference, that ends a rest
+_MUTING = 30.0
 _RENEWAL_STEPS = 4
 _EFFORT_STEP = 0.3  # the evidence does not speak for the penalty on the drive
 
@@ -65,7 +66,7 @@ class Canceller:
             self._tracker.forget()
 
     def mute(self, bands: Array) -> None:
-        self._effort.mute(bands)
+        self._effort.mute(bands, _MUTING)
         self._steps = 0
 
     def deliver(self, action: str, reason: str) -> Command:
@@ -116,15 +117,20 @@ class Canceller:
             return self.deliver("held", "the reference does not explain the error")
         return self.deliver("refined", "the reference explains some of the error")
 
-    def start_over(self, secondary: Array) -> Command:
-        """Take up a path that a probe has found, from whichever known filter suits it best."""
+    def start_over(self, secondary: Array, restraint: float) -> Command:
+        """Take up a path that a probe has found, from whichever known filter suits it best.
+
+        For a time the filter is held to ``1 / (1 + restraint)`` of what it would be.
+        """
         self._effort.unmute()
+        if restraint:
+            self._effort.mute(np.full(len(self._bands), True), restraint)
         self._weighting = Weighting(self._bands, self._window)
         self._adopt(secondary)
         self._weighting.update(self._bands.frame(self._window))
         self._renew()
         refiner, start = self._refiner, self._settings.start
-        refiner.restart(min((0 * start, start, refiner.filter), key=refiner.cost))
+        refiner.restart(min((0 * start, start, refiner.filter), key=refiner.cost) / (1 + restraint))
         return replace(self.deliver("refined", "learned the secondary path anew"), secondary=secondary)
 
     def _adopt(self, secondary: Array) -> None:

@@ -11,6 +11,7 @@ from antinoise.control.auto.canceller import Settings
 from antinoise.control.auto.coprocessor import AutoCoprocessor
 from antinoise.control.controller import Controller
 from antinoise.control.controllers import PAPER_STEP_SIZE, PAPER_TAPS, check_bank, name_of
+from antinoise.control.messages import Command
 from antinoise.control.switching import Selector
 from antinoise.design.bands import band_bank
 from antinoise.design.bank import Bank
@@ -75,3 +76,7 @@ class Auto(Controller):
             coprocessor=AutoCoprocessor(Settings(model, start, step_size, bank, self.selector, off)),
             guarded="guard" not in off,
         )
+
+    def reset(self) -> None:
+        super().reset()
+        self.loop.obey(Command("held", "FxNLMS waits until the model is seen to work", step_size=0.0))

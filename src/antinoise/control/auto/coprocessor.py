@@ -38,6 +38,7 @@ class AutoCoprocessor:
         self._probe: Probe | None = None
         self._since_probe_s = np.inf
         self._blind = self._relapses = self._ducks = 0
+        self._runaways = 0
 
     def gap(self) -> None:
         """Samples were lost. Nothing is learned until the join has left the window."""
@@ -57,16 +58,19 @@ class AutoCoprocessor:
         frame = self._bands.frame(self._window)
         if self._alarm is not None:
             return self._listen(self._alarm, frame)
-        alarm = self._watchdog.watch(frame, self._canceller.relearned)
-        if strikes > FAULT_STRIKES:
-            alarm = self._watchdog.runaway()
+        alarm = self._watchdog.watch(frame, self._canceller.relearned, report.status.strikes)
         if alarm is not None and "watchdog" not in self.settings.without:
+            repeated = self._since_probe_s < _PROBE_VALID_S
+            self._runaways = repeated * self._runaways + 1 if report.status.strikes else 0
             return self._back_off(alarm, frame)
         if self._blind or not report.reference.any():
             self._canceller.interrupt()
             return Command(
                 "held", "samples were lost" if self._blind else "the reference is silent", step_size=0.0
             )
+        if self._watchdog.doubtful and "watchdog" not in self.settings.without:
+            self._canceller.interrupt()
+            return Command("held", "it is loud, and not yet clear why", step_size=0.0)
         return self._for_the_guard(self._canceller.cancel(report, frame, ducked or self._watchdog.suspicious))
 
     def _for_the_guard(self, command: Command) -> Command:
@@ -80,8 +84,8 @@ class AutoCoprocessor:
         return replace(command, off_gain=self._watchdog.off_gain, bystander_power=peak)
 
     def _back_off(self, alarm: Alarm, frame: Frame) -> Command:
-        if not alarm.bands.all() and self._since_probe_s < _PROBE_VALID_S:
-            # A probe has not settled this band, and another would not.
+        # A band that one probe has not settled will not be settled by another.
+        if alarm.faint or (not alarm.bands.all() and self._since_probe_s < _PROBE_VALID_S):
             self._canceller.mute(alarm.bands)
             self._watchdog.forget()
             return Command("backed off", f"{alarm.reason}, so that band is left alone")
@@ -93,7 +97,8 @@ class AutoCoprocessor:
     def _listen(self, alarm: Alarm, frame: Frame) -> Command:
         self._frames.append(frame)
         if len(self._frames) <= _ECHO_FRAMES + _LISTENING_FRAMES:
-            return Command("backed off", "listening with the drive down")
+            # With the filter at zero, the guard has nothing left to hold down.
+            return Command("backed off", "listening with the drive down", bystander_power=0.0)
         self._alarm = None
         if not self._watchdog.confirms(alarm, sum(f.powers for f in self._frames[-_LISTENING_FRAMES:])):
             return self._canceller.deliver("held", "it is no quieter with the drive down, so control resumes")
@@ -110,13 +115,14 @@ class AutoCoprocessor:
     def _learn(self, probe: Probe, strikes: int) -> Command:
         if strikes >= FAULT_STRIKES:
             probe.quieter()
-        estimate = probe.hear()
-        if estimate is None:
+        found = probe.hear(self._canceller.secondary)
+        if found is None:
             return self._probing(probe)
         self._probe, self._since_probe_s = None, 0.0
-        return self._canceller.start_over(
-            estimate.after_probe(self.settings.model.secondary, self._canceller.secondary)
-        )
+        secondary, unchanged = found
+        # If it keeps running away on the right path, the speaker reaches the reference microphone.
+        restraint = 2 ** min(self._runaways - 1, 6) - 1 if unchanged and self._runaways else 0
+        return self._canceller.start_over(secondary, restraint)
 
     def _probing(self, probe: Probe) -> Command:
         return Command("backed off", "probing the secondary path", filter=probe.filter(), fade=self.hop // 4)

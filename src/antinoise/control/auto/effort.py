@@ -12,7 +12,6 @@ CREST = 3.8  # the drive limit over the drive's RMS: noise then clips about one 
 # The most anti-noise power, over the disturbance's, that the drive may make on the path that was given.
 # An earbud that is put back in then meets no drive that was sized for the open air.
 MOST_NOMINAL_POWER = 10.0
-_MUTING = 30.0  # the drive in a muted band counts this many times its modelled sound
 _MUTED_HOPS = 1000
 _FIRST_EFFORT = 1e-3
 _MOST_EFFORT = 1e8
@@ -21,6 +20,7 @@ _MOST_EFFORT = 1e8
 class Effort:
     def __init__(self, model: Plant, window: Window, bands: Bands) -> None:
         self._centres_hz, self._muted_for = bands.centres_hz, np.zeros(len(bands), int)
+        self._muting = np.zeros(len(bands))
         self._window, self._limit = window, model.drive_limit
         self._nominal = window.transform(model.secondary)
         self.penalty = LEAST_EFFORT
@@ -29,8 +29,9 @@ class Effort:
     def active(self) -> bool:
         return self.penalty >= _FIRST_EFFORT or bool(self._muted_for.any())
 
-    def mute(self, bands: Array) -> None:
-        """Keep the drive out of `bands`, a mask, for a time."""
+    def mute(self, bands: Array, muting: float) -> None:
+        """For a time, count the drive in `bands`, a mask, as `muting` times its modelled sound."""
+        self._muting[bands] = muting
         self._muted_for[bands] = _MUTED_HOPS
 
     def unmute(self) -> None:
@@ -40,8 +41,10 @@ class Effort:
         """The penalty at each of the window's frequencies, in the units of the weighted error."""
         penalty = np.full(len(self._window.hz), self.penalty * self._window.speaker_gain)
         if self._muted_for.any():
-            muted = np.interp(self._window.hz, self._centres_hz, self._muted_for > 0)
-            penalty += _MUTING * muted**4 * (np.abs(weighted_secondary) ** 2).sum((0, 1))
+            muted = np.interp(
+                self._window.hz, self._centres_hz, (self._muting * (self._muted_for > 0)) ** 0.25
+            )
+            penalty += muted**4 * (np.abs(weighted_secondary) ** 2).sum((0, 1))
         return penalty
 
     def update(self, drive: Array, relearned: bool) -> float:

@@ -15,7 +15,8 @@ from antinoise.design.fit import fit_path
 
 _MOST_UNKNOWNS = 2**13
 _SHORTEST_S = 0.4
-_PLAIN = 3.0
+_PLAIN = 3.0  # the answer to a variation, over the noise
+_TELLING = 150.0  # likewise, summed over all frequencies
 _CLOSE = 0.05  # a relative squared error of -13 dB
 
 
@@ -36,7 +37,6 @@ class PathEstimate:
     Attributes:
         residual_path: q.
         heard: The power that the variation made at the error microphones.
-        misalignment: The expected squared error of the path, relative, where the variation has its power.
     """
 
     def __init__(self, reference: Array, variation: Array, error: Array, taps: int) -> None:
@@ -49,7 +49,6 @@ class PathEstimate:
         length = residual.shape[1]
         # Each tap that is fitted soaks up one sample's worth of what the fit cannot explain.
         self._soaked = taps / (length - len(inputs) * taps)
-        self.misalignment = self._soaked * len(variation) * residual.var(1).sum() / (self.heard + 1e-200)
 
         self._size = size = fft.next_fast_len(length, True)
         self._smoothing = max(3, 3 * size // taps)
@@ -61,17 +60,29 @@ class PathEstimate:
         # The fit flattens the path where the variation was all but absent, and that is no measurement.
         self._reached = self._excitation > 1e-7 * self._excitation.mean(1, keepdims=True)
         self._found = fft.rfft(secondary, size)
+        self._counts = self._excitation / (noise + noise.mean() + 1e-200)[:, None]
+        # The expected squared error of the path, relative.
+        self._misalignment = (
+            self._soaked * self._loudness(self._noise**0.5) / (self._loudness(self._found) + 1e-200)
+        )
 
-    @property
-    def good(self) -> bool:
-        return bool(self.heard > 0 and self.misalignment < _CLOSE)
+    def after_probe(self, given: Array, present: Array) -> Array | None:
+        """The path, or None if the probe was too faint to tell.
 
-    def after_probe(self, given: Array, present: Array) -> Array:
-        """The path found, where it is clear. Elsewhere the given one if only its gain and delay differ."""
-        prior = self._rescaled(given)
-        if prior is None:
-            prior = fft.rfft(present, self._size)
-        return self._blended(prior, self._reached, given.shape[2])
+        Where the fit is unclear, the given path stands in if only its gain and delay have changed, and
+        otherwise the present one. Those two numbers show through far more noise than a whole path does.
+        """
+        if not self.heard > 0:
+            return None
+        rescaled = self._rescaled(given)
+        if (self._reached * np.abs(rescaled) ** 2 / self._noise).sum() > _TELLING and self._fits(rescaled):
+            return self._blended(rescaled, self._reached, given.shape[2])
+        if self._misalignment < _CLOSE:
+            return self._blended(fft.rfft(present, self._size), self._reached, given.shape[2])
+        return None
+
+    def agrees_with(self, path: Array) -> bool:
+        return self._fits(fft.rfft(path, self._size))
 
     def mended(self, present: Array) -> Array:
         """The present model, changed only at frequencies where the error plainly answered the variation.
@@ -90,8 +101,8 @@ class PathEstimate:
             fft.irfft(prior + uniform_filter1d(share, self._smoothing) * change, self._size), taps
         )
 
-    def _rescaled(self, given: Array) -> Array | None:
-        """`given` at the delay and the gain for each speaker that fit best, if they fit well."""
+    def _rescaled(self, given: Array) -> Array:
+        """The response of `given` at the delay, and the gain for each speaker, that fit best."""
         size, taps, found = self._size, given.shape[2], self._found
         prior = fft.rfft(given, size)
         weights = self._reached / (self._soaked * self._noise + 0.01 * self._smooth(found))
@@ -103,8 +114,16 @@ class PathEstimate:
             ((match[:, delays] ** 2 / strength).sum(0) * (1 - 0.3 * np.abs(delays) / taps)).argmax()
         ]
         prior *= (match[:, delay, None] / strength) * np.exp(-2j * np.pi * fft.rfftfreq(size) * delay)
-        missed, whole = ((self._excitation * np.abs(path) ** 2).sum() for path in (found - prior, found))
-        return prior if missed < (_CLOSE + 2 * self.misalignment) * whole else None
+        return prior
+
+    def _fits(self, path: Array) -> bool:
+        """Whether a frequency response differs from the one found by little more than the noise."""
+        misfit = np.maximum(self._smooth(self._found - path) - 2 * self._soaked * self._noise, 0)
+        return self._loudness(misfit**0.5) < 2 * _CLOSE * self._loudness(path)
+
+    def _loudness(self, path: Array) -> float:
+        """The variation's power through a frequency response. A loud narrow bystander counts for little."""
+        return float((self._counts * np.abs(path) ** 2).sum())
 
     def _smooth(self, values: Array) -> Array:
         """Power, averaged over the frequencies that the fit cannot tell apart."""

@@ -38,7 +38,7 @@ class Probe:
 
     def __init__(self, model: Plant, window: Window, shape: Array, overshoot: float, doublings: int) -> None:
         """`shape` is the filter to probe with; the speakers may be `overshoot` times louder than modelled."""
-        self._window = window
+        self._window, self._given = window, model.secondary
         rate, self._taps = model.sample_rate, fitted_taps(model, window.taps)
         shortest = samples_needed(model, self._taps)
         self._longest = max(_LONGEST_S * rate, 2 * shortest)
@@ -67,8 +67,8 @@ class Probe:
     def drop_samples(self) -> None:
         self._heard.clear()
 
-    def hear(self) -> PathEstimate | None:
-        """The secondary path, once an attempt has found it."""
+    def hear(self, present: Array) -> tuple[Array, bool] | None:
+        """The secondary path, once an attempt has found it, and whether `present` was right after all."""
         self._heard.append(self._window.newest)
         if len(self._heard) * self._window.hop < self._length:
             return None
@@ -77,8 +77,9 @@ class Probe:
         if not (drive.any() and error.any()):
             return None
         estimate = PathEstimate(reference, drive, error, self._taps)
-        if estimate.good:
-            return estimate
+        secondary = estimate.after_probe(self._given, present)
+        if secondary is not None:
+            return secondary, estimate.agrees_with(present)
         self._length = min(2 * self._length, self._longest)
         wanted = PROBE_POWER * error.var(1).sum() / (estimate.heard + 1e-200)
         self._power = min(self._power * min(wanted, 100), self._most_power)

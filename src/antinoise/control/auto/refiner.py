@@ -7,7 +7,7 @@ import numpy as np
 
 from antinoise.acoustics.arrays import Array
 from antinoise.control.auto.preconditioner import Preconditioner
-from antinoise.control.auto.window import Window, through
+from antinoise.control.auto.window import Window, energy, through
 
 MOST_STEP = 0.8  # of the Newton step
 IDLE_STEP = 0.1  # taken without evidence, if the error is small beside the anti-noise ...
@@ -16,6 +16,8 @@ _EVIDENCE_MEMORIES = np.array([0.75, 0.97])  # for a gross misfit, and for a fai
 _EVIDENCE_GAIN = 1.5
 # Standard errors taken off the evidence: few when the error is small, many when it may be a bystander's.
 LEAST_DOUBT, MOST_DOUBT = 2.0, 4.5
+# A steady tone that is not in the reference can be chased a little, at the cost of noise beside it.
+LEAST_CORRELATION = 0.1
 _PIECES = 8
 
 
@@ -26,7 +28,7 @@ class Evidence:
     """
 
     def __init__(self) -> None:
-        self._agreement, self._variance, self._power = np.zeros((3, len(_EVIDENCE_MEMORIES)))
+        self._agreement, self._variance, self._power, self._error = np.zeros((4, len(_EVIDENCE_MEMORIES)))
 
     def add(self, change: Array, error: Array) -> None:
         """`change` is what the direction does to the anti-noise, and `error` the residual without it."""
@@ -34,12 +36,14 @@ class Evidence:
         pieces = np.add.reduceat(products, np.arange(_PIECES) * len(products) // _PIECES)
         self._agreement = _EVIDENCE_MEMORIES * self._agreement + pieces.sum()
         self._variance = _EVIDENCE_MEMORIES**2 * self._variance + pieces @ pieces
-        self._power = _EVIDENCE_MEMORIES * self._power + np.vdot(change, change)
+        self._power = _EVIDENCE_MEMORIES * self._power + energy(change)
+        self._error = _EVIDENCE_MEMORIES * self._error + energy(error)
 
     def step(self, trust: float) -> float:
         """The share of a Newton step that the evidence supports."""
         doubt = min(LEAST_DOUBT - math.log10(trust + 1e-9), MOST_DOUBT)
         margins = self._agreement - np.array([doubt, MOST_DOUBT]) * np.sqrt(self._variance)
+        margins -= (1 - trust) * LEAST_CORRELATION * np.sqrt(self._power * self._error)
         return _EVIDENCE_GAIN * max(float((margins / (self._power + 1e-200)).max()), 0.0)
 
 

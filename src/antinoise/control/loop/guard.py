@@ -1,9 +1,9 @@
 """The last resort: duck the drive within a millisecond or two when the error runs away.
 
-The guard trusts no model of the speaker. It holds the error against what the reference says it would
-be with control off, and against what it really heard the last time it ducked. A loud bystander
-therefore costs one short duck. Each further duck soon after is a strike, and two if the last one
-brought quiet. From `FAULT_STRIKES` on, the filter shrinks and the ducks grow longer.
+The guard does not trust the model of the speaker. It holds the error against what the reference says
+it would be with control off, and against what it really heard while the drive was down. A loud
+bystander therefore costs one short duck. Each further duck soon after is a strike, and two if the last
+one brought quiet. From `FAULT_STRIKES` on, the filter shrinks and the ducks grow longer.
 """
 
 import numpy as np
@@ -12,13 +12,16 @@ from antinoise.acoustics.arrays import Array
 from antinoise.acoustics.plant import Plant
 from antinoise.native.compiler import inlined
 
-FAST_MARGIN = 4.0  # the error's 2 ms power may pass the expected peak by 6 dB
+SAMPLE_MARGIN = 32.0  # one sample of the error may pass the expected peak by 15 dB,
+FAST_MARGIN = 5.0  # its 2 ms power by 7 dB,
 SLOW_MARGIN = 2.5  # and its 200 ms power the expected mean by 4 dB
 CREST = 4.0  # the 2 ms peaks of noise over its mean power
-CANCELLING = 0.1  # below this share of what is expected with control off, the error is not a howl
-ONSET = 10.0  # the reference's 2 ms power over its mean, at a sudden start
-QUIET = 0.2  # a duck has brought quiet if it left this share of the error
+CANCELLING = 0.2  # below this share of what is expected with control off, the error is not a howl
+MOST_MISMATCH = 1000.0  # a drive that would need more power gain than this over the model's is not heard
+FIRST_DUCK = 0.1  # deep enough to tell, and it costs a bystander less than silence would
+QUIET = 0.15  # a duck has brought quiet if it left this share of the error
 FAULT_STRIKES = 3
+STEP_CUT, FILTER_CUT = 0.5, 0.25  # at each duck from then on
 MOST_STRIKES = 8
 
 GUARD = np.dtype(
@@ -34,6 +37,7 @@ GUARD = np.dtype(
         ("settling", "i8"),  # for the speaker's sound to die down
         ("listening", "i8"),
         ("probation", "i8"),
+        ("speaker_gain", "f8"),  # the model's greatest power gain
         ("off_gain", "f8"),  # error power over reference power, with control off; 0 if unknown
         # Powers.
         ("error_fast", "f8"),
@@ -41,12 +45,15 @@ GUARD = np.dtype(
         ("reference_fast", "f8"),
         ("reference_slow", "f8"),
         ("reference_peak", "f8"),
-        ("heard_off", "f8"),  # the error's peak at the end of the last duck
-        ("heard_on", "f8"),  # and at its start
+        ("drive_peak", "f8"),
+        ("heard_on", "f8"),  # the error's peak at the start of the last duck
+        ("heard_ducked", "f8"),  # and at its end
+        ("heard_off", "f8"),  # the most that was lately heard with the drive down
         # The duck.
         ("duck", "f8"),  # multiplies the drive
         ("recovery", "f8"),  # added to it each sample
         ("hold_left", "i8"),
+        ("hold_listening", "i8"),  # how much of the hold, at its end, is for listening
         ("probation_left", "i8"),
         ("strikes", "i8"),
         ("ducks", "i8"),
@@ -63,16 +70,19 @@ def new_guard(model: Plant, enabled: bool) -> Array:
     guard, millisecond = np.zeros(1, GUARD), max(model.sample_rate / 1000, 1)
     guard["enabled"] = enabled
     guard["fast"], guard["slow"] = 1 / (2 * millisecond), 1 / (200 * millisecond)
-    guard["peak_release"], guard["peak_growth"] = 1 - 1 / (500 * millisecond), 1 + 1 / (50 * millisecond)
+    guard["peak_release"], guard["peak_growth"] = 1 - 1 / (500 * millisecond), 1 + 1 / (150 * millisecond)
     guard["heard_release"] = 1 - 1 / (2000 * millisecond)
     guard["reference_offset_rate"] = guard["error_offset_rate"] = 1 / (20 * millisecond)
     guard["least_offset_rate"] = 1 / (2000 * millisecond)
     energy = np.cumsum((model.secondary**2).sum((0, 1)))
-    guard["settling"] = np.searchsorted(energy, 0.75 * energy[-1]) + 3 * millisecond
-    guard["listening"], guard["probation"] = 4 * millisecond, 1000 * millisecond
+    guard["settling"] = np.searchsorted(energy, 0.85 * energy[-1]) + 2 * millisecond
+    # Listening spans a period of a low voice, unless the settling has used up the time for it.
+    guard["listening"] = max(5 * millisecond, 14 * millisecond - guard["settling"][0])
+    guard["probation"] = 1000 * millisecond
+    guard["speaker_gain"] = (np.abs(np.fft.rfft(model.secondary)) ** 2).sum((0, 1)).max()
     if model.primary is not None:
         guard["off_gain"] = (model.primary**2).sum() / model.references
-    guard["duck"], guard["recovery"] = 0 if enabled else 1, 1 / guard["listening"]  # so it fades in
+    guard["duck"], guard["recovery"] = 0 if enabled else 1, 1 / (8 * millisecond)  # so it fades in
     return guard
 
 
@@ -83,50 +93,86 @@ def slower(guard: Array, offset_rate: float) -> float:
 
 
 @inlined
-def watch(guard: Array, reference_power: float, error_power: float) -> bool:
+def watch(guard: Array, reference_power: float, error_power: float, drive_power: float) -> bool:
     """Take one sample's powers, summed over channels, and set `duck`. True if the filter must shrink."""
     g = guard[0]
     g.error_fast += g.fast * (error_power - g.error_fast)
     g.error_slow += g.slow * (error_power - g.error_slow)
-    g.reference_fast += g.fast * (reference_power - g.reference_fast)
-    g.reference_slow += g.slow * (reference_power - g.reference_slow)
-    vouched = g.reference_fast
-    innocent = g.error_fast <= max(CANCELLING * g.off_gain * vouched, g.heard_off)
-    if not (innocent or g.hold_left > 0 or (g.duck < 1 and g.probation_left == 0)):
-        # In a howl the reference grows with the error, and must not be allowed to excuse it.
-        vouched = min(vouched, g.reference_peak * g.peak_growth)
-    elif vouched > ONSET * g.reference_slow:
-        vouched *= FAST_MARGIN  # a sudden onset has a click in it, which off_gain does not allow for
-    g.reference_peak = max(g.reference_peak * g.peak_release, vouched)
-
+    g.drive_peak = max(g.drive_peak * (1 - g.slow), drive_power)
+    unheard = MOST_MISMATCH * g.speaker_gain * g.drive_peak < max(g.error_fast, error_power)
+    unheard |= g.duck < FIRST_DUCK and g.ducks == 0
+    if unheard:
+        g.heard_off = max(g.heard_off, g.error_fast)
+    _follow_reference(guard, reference_power, unheard)
     if g.hold_left > 0:
-        g.hold_left -= 1
-        g.duck = max(g.duck - 2 * g.fast, 0.0)
-        if g.hold_left < g.listening:
-            g.heard_off = max(g.heard_off, g.error_fast)
-        else:
-            g.heard_on = max(g.heard_on, g.error_fast)
+        _hold(guard)
         return False
 
     if g.heard_off > CREST * g.error_slow:
         g.heard_off *= g.heard_release
-    spike = g.error_fast > FAST_MARGIN * max(g.off_gain * g.reference_peak, g.heard_off)
+    expected = g.off_gain * g.reference_peak
+    spike = error_power > SAMPLE_MARGIN * max(expected, CREST * g.heard_off) and g.error_fast > expected
+    surge = g.error_fast > FAST_MARGIN * max(expected, g.heard_off)
     swell = g.error_slow > SLOW_MARGIN * max(g.off_gain * g.reference_slow, g.heard_off)
-    if not (spike or swell):
-        g.duck = min(g.duck + g.recovery, 1.0)
-        if g.duck == 1 and g.probation_left > 0:
-            g.probation_left -= 1
-            if g.probation_left == 0:
-                g.strikes = 0
-        return False
+    if (spike or surge or swell) and not unheard:
+        return _trip(guard)
+    g.duck = min(g.duck + g.recovery, 1.0)
+    if g.duck == 1 and g.probation_left > 0:
+        g.probation_left -= 1
+        if g.probation_left == 0:
+            g.strikes = 0
+    return False
 
+
+@inlined
+def _follow_reference(guard: Array, power: float, unheard: bool) -> None:
+    g = guard[0]
+    g.reference_fast += g.fast * (power - g.reference_fast)
+    g.reference_slow += g.slow * (power - g.reference_slow)
+    if g.hold_left > 0:
+        return
+    starting = g.duck < 1 and g.ducks == 0
+    if unheard or starting or g.error_fast <= max(CANCELLING * g.off_gain * g.reference_fast, g.heard_off):
+        g.reference_peak = max(g.reference_peak * g.peak_release, g.reference_fast)
+    elif g.reference_fast > g.reference_peak:
+        # In a howl the reference grows with the error, and must not be allowed to excuse it.
+        g.reference_peak *= g.peak_growth
+
+
+@inlined
+def _hold(guard: Array) -> None:
+    """One sample of a duck: first wait for our own sound to die down, then listen."""
+    g = guard[0]
+    g.hold_left -= 1
+    g.duck = max(g.duck - 4 * g.fast, 0.0 if g.strikes else min(g.duck, FIRST_DUCK))
+    if g.hold_left < g.hold_listening:
+        g.heard_ducked = max(g.heard_ducked, g.error_fast)
+    else:
+        g.heard_on = max(g.heard_on, g.error_fast)
+    if g.hold_left == g.hold_listening:
+        # What is heard from now on must not be the smoothing's memory of our own sound.
+        g.error_fast = g.error_slow = g.reference_fast = 0.0
+    if g.hold_left == 0:
+        g.heard_off = max(g.heard_off, g.heard_ducked)
+        if g.heard_ducked < QUIET * g.heard_on:
+            g.recovery /= 4  # it may well have been our doing
+        else:
+            g.heard_off = max(g.heard_off, g.heard_on / 2)
+
+
+@inlined
+def _trip(guard: Array) -> bool:
+    g = guard[0]
     if g.probation_left > 0:
-        g.strikes = min(g.strikes + (2 if g.heard_off < QUIET * g.heard_on else 1), MOST_STRIKES)
+        g.strikes = min(g.strikes + (2 if g.heard_ducked < QUIET * g.heard_on else 1), MOST_STRIKES)
     faulty = g.strikes >= FAULT_STRIKES
     patience = 1 << (g.strikes - 1) if faulty else 1
+    if faulty:
+        g.heard_off = 0.0  # short ducks may have heard our own echo
     g.ducks += 1
-    g.heard_on, g.heard_off, g.error_slow = g.error_fast, 0.0, 0.0
+    g.heard_on, g.heard_ducked = g.error_fast, 0.0
     g.hold_left = patience * (g.settling + g.listening)
-    g.recovery = 1 / (patience * g.listening)
+    g.hold_listening = max(g.listening, g.hold_left - 3 * g.settling)
+    g.recovery = 0.5 * g.fast / patience
     g.probation_left = patience * g.probation
     return faulty

@@ -7,7 +7,7 @@ the same for any block size: longer blocks are only faster, and need the referen
 import numpy as np
 
 from antinoise.acoustics.arrays import LARGEST_VALUE
-from antinoise.control.loop.guard import slower, watch
+from antinoise.control.loop.guard import FILTER_CUT, STEP_CUT, slower, watch
 from antinoise.control.loop.lags import correct_outputs, tabulate_lags
 from antinoise.control.loop.state import LoopState, channels
 from antinoise.native.compiler import inlined
@@ -15,7 +15,7 @@ from antinoise.native.fir import add_correlation, add_filtered, clear, rewind
 from antinoise.native.vectors import LANES, address
 
 _ZERO = np.float32(0)
-_LEAST_POWER = 1e-22  # 1 / this, times the largest error, still fits in single precision
+LEAST_POWER = 1e-22  # 1 / this, times the largest error, still fits in single precision
 
 
 @inlined
@@ -62,6 +62,7 @@ def speak(loop: LoopState) -> None:
         y = gain * (outputs[0] + leaving * outputs[speakers * LANES])
         if not abs(y) <= min(state.drive_limit, np.float32(LARGEST_VALUE)):
             state.clipped_samples += 1
+            state.overflowed |= not abs(y) <= LARGEST_VALUE
             y = np.copysign(state.drive_limit, y) if abs(y) <= LARGEST_VALUE else _ZERO
         address(loop.drives, (k, state.cursor))[state.heard] = y
         address(loop.log, (references + microphones + k, 0))[state.logged] = y
@@ -87,7 +88,7 @@ def hear(loop: LoopState) -> None:
     guard, error_power = loop.guard[0], 0.0
     step = state.step_size if guard.duck == 1 else 0.0
     if state.normalised:
-        step = step / (max(state.power, 0.0) + state.regulariser + _LEAST_POWER)
+        step = step / (max(state.power, 0.0) + state.regulariser + LEAST_POWER)
     for m in range(microphones):
         error = _clean(
             loop, references + m, address(loop.inputs, (references + m, 0))[0], guard.error_offset_rate
@@ -100,8 +101,11 @@ def hear(loop: LoopState) -> None:
             correct_outputs(loop, m, u, gain)
     if guard.enabled:
         guard.error_offset_rate = slower(loop.guard, guard.error_offset_rate)
-        if watch(loop.guard, loudness, error_power):
-            state.step_size *= 0.5
+        drive_power = 0.0
+        for k in range(speakers):
+            drive_power += np.float64(address(loop.drives, (k, now))[0]) ** 2
+        if watch(loop.guard, loudness, error_power, drive_power):
+            state.step_size *= STEP_CUT
             state.shrinking = 1
     state.adapting = step > 0 or (u > 0 and state.adapting > 0)
     state.heard += 1
@@ -126,7 +130,7 @@ def update_weights(loop: LoopState) -> None:
         state.shrinking = 0
         weights = address(loop.weights, (0, 0, 0))
         for i in range(loop.weights.size):
-            weights[i] *= np.float32(0.25)
+            weights[i] *= np.float32(FILTER_CUT)
 
 
 @inlined

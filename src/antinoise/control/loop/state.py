@@ -42,6 +42,7 @@ REGISTERS = np.dtype(
         # Counts for the status.
         ("bad_samples", "i8"),
         ("clipped_samples", "i8"),
+        ("overflowed", "i8"),  # the filter has blown up, and the drive is held at zero
     ],
     align=True,
 )

@@ -76,7 +76,8 @@ def close_loop(loop: LoopState, air: Air, tracks: Tracks, start: int, stop: int)
             speak(loop)
             for k in range(speakers):
                 address(tracks.drive, (k, n))[0] = address(loop.drives, (k, state.cursor))[t]
-            if not _play(air, tracks, shape, n, t, loop.inputs):
+            if state.overflowed or not _play(air, tracks, shape, n, t, loop.inputs):
+                air.registers[0].diverged = 1
                 return n
             hear(loop)
             n += 1
