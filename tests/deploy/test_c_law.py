@@ -106,23 +106,21 @@ def test_bad_samples_offsets_and_the_drive_limit(tmp_path):
 @pytest.mark.parametrize("fault", ["reversed", "howl", "bystander", "onset", "no primary path"])
 def test_ducks_and_strikes(fault, tmp_path):
     model = truth = room()
-    noise, talk = band_noise(100, 2500, 3), None
+    noise, talk, changes = band_noise(100, 2500, 2), None, None
     if fault == "reversed":
         truth = model.replace(secondary=-3 * model.secondary)
     elif fault == "howl":
-        model = model.replace(drive_limit=1)
-        noise = an.Signal(noise.samples[:, :1500], RATE)  # a clipped howl is chaotic, so rounding soon shows
-        truth = model.replace(feedback=leak(model, 3))
+        changes = {0.5: model.replace(feedback=leak(model, 1.5))}
     elif fault == "bystander":
         talk = an.Signal(
-            8 * band_noise(200, 900, 3, seed=2).samples * (np.arange(3 * RATE) % 9000 > 7000), RATE
+            8 * band_noise(200, 900, 2, seed=2).samples * (np.arange(2 * RATE) % 9000 > 7000), RATE
         )
     elif fault == "onset":
         noise = an.Signal(noise.samples * np.where(np.arange(noise.length) % RATE > 4000, 1, 1e-3), RATE)
     else:
         model = model.replace(primary=None)
-    statuses = together(scripted(model), World(noise, truth, bystander=talk), tmp_path)
-    assert fault in ("onset", "howl") or statuses[-1].ducks >= 1
+    statuses = together(scripted(model), World(noise, truth, bystander=talk, changes=changes), tmp_path)
+    assert fault in ("onset", "no primary path") or statuses[-1].ducks >= 1
     assert fault != "reversed" or max(status.strikes for status in statuses) >= 3
 
 

@@ -8,7 +8,8 @@ import numpy as np
 from antinoise import limits
 from antinoise.acoustics.arrays import LARGEST_VALUE, Array, fit_length
 from antinoise.control.controller import Controller
-from antinoise.control.loop import guard, law
+from antinoise.control.loop import guard
+from antinoise.control.loop.law import LEAST_POWER
 from antinoise.control.sample_loop import REGULARISER
 
 MOST_TABLE_VALUES = 2**24
@@ -66,15 +67,19 @@ def describe(controller: Controller, hop: int) -> dict[str, Any]:
 def _constants(controller: Controller) -> dict[str, float]:
     state = controller.loop.state
     registers = _fields(state.registers)
-    named = vars(guard) | {"LEAST_POWER": law._LEAST_POWER, "STEP_CUT": 0.5, "FILTER_CUT": 0.25}
     taken = ("normalised", "step_size", "regulariser_scale", "regulariser_decay")
     return {
         "FEEDBACK_TAPS": state.feedback.shape[2],
         "DRIVE_LIMIT": min(registers["drive_limit"], LARGEST_VALUE),
         "LARGEST_VALUE": LARGEST_VALUE,
+        "LEAST_POWER": LEAST_POWER,
         "REGULARISER": REGULARISER,
         **{name.upper(): registers[name] for name in taken},
-        **{name: value for name, value in named.items() if name.isupper() and type(value) in (int, float)},
+        **{
+            name: value
+            for name, value in vars(guard).items()
+            if name.isupper() and type(value) in (int, float)
+        },
     }
 
 

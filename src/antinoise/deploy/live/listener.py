@@ -8,7 +8,7 @@ from antinoise.deploy.live.partner import Partner
 from antinoise.design.bank import Bank
 from antinoise.errors import InputError
 
-_FADE_S = 0.01
+_FADE_S = 0.02
 _LARGEST_DATAGRAM = 65_535
 _POLL_S = 0.1
 

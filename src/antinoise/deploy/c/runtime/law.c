@@ -60,6 +60,7 @@ static void speak(State *s, float *y)
     const float leaving = s->fade_left > 0 ? (float)--s->fade_left * s->fade_slope : 0;
     const float gain = (s->gain - leaving * s->gain_change) * (float)s->guard.duck;
     s->drive_cursor = advance(s->drive_cursor, LARGER(FEEDBACK_TAPS, 1));
+    s->drive_power = 0;
     for (size_t k = 0; k < K; k++) {
         float drive = 0;
         for (size_t j = 0; j < J; j++) {
@@ -76,6 +77,7 @@ static void speak(State *s, float *y)
         push(s->drives[k], s->drive_cursor, LARGER(FEEDBACK_TAPS, 1), drive);
         if (s->filling)
             s->filling->drive[k][s->logged] = drive;
+        s->drive_power += (double)drive * (double)drive;
         y[k] = drive;
     }
 }
@@ -101,7 +103,7 @@ static void hear(State *s, const float *e)
         for (size_t kj = 0; kj < K * J; kj++)
             add_rows(s->weights + kj * L, s->filtered[kj] + s->filtered_cursor, gains);
     s->guard.error_offset_rate = slower(&s->guard, s->guard.error_offset_rate);
-    if (watch(&s->guard, s->loudness, error_power)) {
+    if (watch(&s->guard, s->loudness, error_power, s->drive_power)) {
         s->step_size *= STEP_CUT;
         s->shrinking = 1;
     }

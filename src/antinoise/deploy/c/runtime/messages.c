@@ -152,7 +152,8 @@ static void obey(State *s)
         s->guard.off_gain = (double)c->off_gain;
     if (c->set & ANTINOISE_SET_BYSTANDER_POWER) {
         s->guard.heard_off = LARGER(s->guard.heard_off, (double)c->bystander_power);
-        s->guard.strikes = 0;
+        s->guard.strikes = s->guard.hold_left = s->guard.probation_left = 0;
+        s->guard.recovery = 0.5 * s->guard.fast;
     }
     if (c->set & ANTINOISE_SET_SECONDARY) {
         copy(s->secondary, s->next_secondary, MODEL);

@@ -20,6 +20,7 @@ typedef struct {
     size_t reference_cursor, filtered_cursor, drive_cursor;
 
     Guard guard;
+    double drive_power; /* of the last sample */
     double offsets[J + M]; /* each sensor's DC offset */
     int listening; /* a drive has gone out, and its error has not come back */
     int shrinking; /* the guard has asked for a smaller filter */

@@ -75,7 +75,7 @@ typedef struct {
     float step_size;
     const float *secondary; /* a new model, [MICROPHONES][SPEAKERS][SECONDARY_TAPS] */
     float off_gain; /* for the guard: error power over reference power with control off */
-    float bystander_power; /* for the guard: error peaks up to this are not our doing */
+    float bystander_power; /* for the guard: error peaks up to this are not our doing; ends a duck */
 } antinoise_command;
 
 enum {
