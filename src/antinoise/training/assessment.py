@@ -35,7 +35,8 @@ def assess(
     for track in tracks:
         if np.ptp(track.samples, axis=1).any():
             reductions = labeller.reductions_db(track.samples)
-            labels.append((reductions if labeller.labels == "reduction" else labeller(track)).argmax())
+            scores = reductions if labeller.labels == "reduction" else labeller(track)
+            labels.append(int(scores.argmax()))
             choices.append(selector(track.samples))
             losses.append(reductions.max() - reductions)
     if not labels:

@@ -58,6 +58,8 @@ def sources(
     generated = partial(varied_track if varied and labels == "reduction" else band_track, rate, references)
     if not 0 < recorded_share <= 1:
         raise InputError(f"the recorded share must be above 0 and at most 1, not {recorded_share}")
+    if not recordings and recorded_share == 1:
+        raise InputError("all tracks are to come from recordings, but there are none; name at least one")
     if not recordings:
         return generated, {"generated": generated}
     if labels == "overlap":

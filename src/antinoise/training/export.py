@@ -2,6 +2,7 @@
 
 import logging
 import warnings
+from typing import Any
 
 import torch
 
@@ -25,15 +26,8 @@ def to_onnx(network: torch.nn.Module, example: Array, stamp: Stamp) -> bytes:
     model = program.model_proto
     graph = model.graph
     # The exporter notes each node's stack trace, with the paths of the machine that trained it.
-    for part in (
-        model,
-        graph,
-        *graph.node,
-        *graph.input,
-        *graph.output,
-        *graph.value_info,
-        *graph.initializer,
-    ):
+    parts: list[Any] = [model, graph, *graph.node, *graph.input, *graph.output]
+    for part in (*parts, *graph.value_info, *graph.initializer):
         part.ClearField("metadata_props")
         part.ClearField("doc_string")
     model.metadata_props.add(key="antinoise", value=stamp.to_json())

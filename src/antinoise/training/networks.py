@@ -104,5 +104,7 @@ def _compact(references: int, filters: int) -> nn.Sequential:
         nn.Flatten(),
         nn.Linear(32 * SPECTRUM_BINS // 32, 128),
         nn.SiLU(),
+        nn.Linear(128, 128),
+        nn.SiLU(),
         nn.Linear(128, filters),
     )

@@ -1,7 +1,7 @@
 """How long and how hard to train."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from antinoise import limits
 from antinoise.errors import InputError
@@ -51,7 +51,7 @@ class Recipe:
 
 
 PAPER = Recipe(80_000, epochs=30, batch=250, learning_rate=0.01, weight_decay=1e-4, as_published=True)
-QUICK_SPECTRUM = Recipe(64_000, epochs=10, batch=128, learning_rate=5e-3, weight_decay=0.05)
+QUICK_SPECTRUM = Recipe(32_000, epochs=10, batch=128, learning_rate=5e-3, weight_decay=0.05)
 QUICK_WAVEFORM = Recipe(
     128_000,
     epochs=1,
@@ -62,8 +62,13 @@ QUICK_WAVEFORM = Recipe(
 )
 
 
-def preset(name: str, network: str) -> Recipe:
+def preset(name: str, network: str, labels: str) -> Recipe:
     """``"quick"``, which suits a laptop, or the ``"paper"``'s."""
     if name not in ("quick", "paper"):
         raise InputError(f"there is no recipe '{name}'; choose quick or paper")
-    return PAPER if name == "paper" else QUICK_SPECTRUM if network == "compact" else QUICK_WAVEFORM
+    if name == "paper":
+        return PAPER
+    if network != "compact":
+        return QUICK_WAVEFORM
+    # A near tie costs no decibels, but `overlap` is judged by accuracy, which needs the exact boundary.
+    return replace(QUICK_SPECTRUM, tracks=96_000) if labels == "overlap" else QUICK_SPECTRUM

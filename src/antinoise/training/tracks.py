@@ -111,7 +111,7 @@ def _tonal(rate: int, rng: Generator) -> Array:
     """A fundamental with up to 30 overtones, as from an engine or a fan. Bins are 1 Hz apart."""
     power = np.zeros(rate // 2 + 1, np.float32)
     pitch = np.exp(rng.uniform(np.log(15), np.log(0.49 * rate)))
-    orders = np.arange(1, min(rng.integers(1, 31), int(rate // 2 / pitch)) + 1)
+    orders = np.arange(1, min(int(rng.integers(1, 31)), int(rate // 2 / pitch)) + 1)
     levels = orders ** -rng.uniform(0, 3) * 10 ** (0.6 * rng.standard_normal(len(orders)))
     power[(pitch * orders).astype(int)] = levels
     return np.convolve(power, np.ones(rng.integers(1, 6), np.float32), "same")

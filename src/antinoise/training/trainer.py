@@ -17,7 +17,7 @@ from antinoise.acoustics.signal import Signal
 from antinoise.design.bands import band_bank
 from antinoise.design.bank import Bank
 from antinoise.errors import InputError
-from antinoise.files.output import PathLike, check_destination, whole_file
+from antinoise.files.output import PathLike, check_destination, whole_file, whole_folder
 from antinoise.selection.features import FEATURES
 from antinoise.selection.network import NetworkSelector, load_selector
 from antinoise.selection.stamp import Stamp, sketch
@@ -31,6 +31,7 @@ from antinoise.training.recipes import MOST_TRACKS, Recipe, preset
 from antinoise.training.tracks import Source, Track
 
 CACHE_BYTES = 2**30  # batches are kept for the next epoch if they all fit in this
+HIGHEST_WAVEFORM_RATE = 96_000  # a waveform network's memory grows with the samples in a frame
 _TRAINING, _TEST = 1, 2  # separate streams of random numbers, so that no test track was trained on
 
 
@@ -71,12 +72,12 @@ def train_selector(
     Args:
         network: compact, paper, m3, m5, m11, m18 or m34-res.
         labels: ``"reduction"``, the filter that cancels most, or ``"overlap"``, the nearest band.
-        recipe: By default ``preset("quick", network)``.
+        recipe: By default ``preset("quick", network, labels)``.
         recordings: The user's own noises by name, at the plant's rate, one channel for each reference.
         recorded_share: How many of the training tracks come from `recordings`, if there are any.
         device: ``"cpu"``, ``"cuda"``, or ``"auto"`` for CUDA where there is one.
     """
-    out, recipe, recordings = Path(out), recipe or preset("quick", network), recordings or {}
+    out, recipe, recordings = Path(out), recipe or preset("quick", network, labels), recordings or {}
     seed = limits.whole_number(seed, "the seed", 0, 2**32 - 1)
     test_tracks = limits.whole_number(test_tracks, "the number of test tracks", 1, MOST_TRACKS)
     bank = band_bank(plant) if bank is None else bank
@@ -95,6 +96,8 @@ def train_selector(
         job.update(array.data)
     checkpoint = Checkpoint(out.with_name(f"{out.name}.checkpoint"), job.hexdigest())
     check_destination(out)
+    with whole_folder(out.parent):
+        pass  # an unwritable folder is refused now, not after the training
 
     @lru_cache(maxsize=None if recipe.epochs > 1 and recipe.tracks * example.nbytes <= CACHE_BYTES else 0)
     def batch(number: int) -> tuple[Array, Array]:
@@ -105,11 +108,11 @@ def train_selector(
         )
         return shown, ((scores.max(1, keepdims=True) - scores) / SOFTNESS[labels]).astype(np.float32)
 
-    with whole_file(out) as path:  # opened first, so that an unwritable folder costs no training
-        started = time.process_time()
-        shortest_crop = 30 * networks.LAYOUTS[network].stride if features == "waveform" else rate
-        descend(model, batch, recipe, shortest_crop, seed, checkpoint, lambda done: progress(0.9 * done))
-        training_cpu_s = time.process_time() - started
+    started = time.process_time()
+    shortest_crop = 30 * networks.LAYOUTS[network].stride if features == "waveform" else example.shape[-1]
+    descend(model, batch, recipe, shortest_crop, seed, checkpoint, lambda done: progress(0.9 * done))
+    training_cpu_s = time.process_time() - started
+    with whole_file(out) as path:
         path.write_bytes(to_onnx(model, example, stamp))
     selector = load_selector(out)
 
@@ -129,8 +132,10 @@ def _fresh_network(name: str, bank: Bank, recipe: Recipe, seed: int) -> torch.nn
     if len(bank) < 2:
         raise InputError("the bank has one filter, so there is nothing to select; use the Fixed controller")
     layout = networks.LAYOUTS.get(name)
-    if layout and bank.sample_rate < layout.stride:
-        raise InputError(f"{name} needs a rate of {layout.stride} Hz or more; use the compact network")
+    if layout and not layout.stride <= bank.sample_rate <= HIGHEST_WAVEFORM_RATE:
+        raise InputError(
+            f"{name} takes rates of {layout.stride:,} to {HIGHEST_WAVEFORM_RATE:,} Hz; use the compact network"
+        )
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed)
         network = networks.build_network(name, bank.filters.shape[2], len(bank))

@@ -53,8 +53,9 @@ def command(
     if not all(map(find_spec, ("torch", "onnx", "onnxscript"))):
         raise InputError("training needs PyTorch and ONNX; install them with: pip install 'antinoise[train]'")
     check_destination(out, [plant_file, bank_file, *(noises or [])])
+    network, labels = network.lower(), labels.lower()
     budget = {name: value for name, value in (("tracks", tracks), ("epochs", epochs)) if value is not None}
-    chosen = replace(preset(recipe.lower(), network.lower()), **budget)  # type: ignore[arg-type]
+    chosen = replace(preset(recipe.lower(), network, labels), **budget)  # type: ignore[arg-type]
     plant = load_plant(plant_file)
     bank = load_bank(bank_file) if bank_file else band_bank(plant, taps)
     recordings = {
@@ -68,8 +69,8 @@ def command(
             plant,
             out,
             bank=bank,
-            network=network.lower(),
-            labels=labels.lower(),
+            network=network,
+            labels=labels,
             recipe=chosen,
             recordings=recordings,
             recorded_share=recorded_share,
@@ -79,7 +80,7 @@ def command(
             progress=progress,
         )
     if as_json:
-        about = {"network": network.lower(), "labels": labels.lower(), "parameters": trained.parameters}
+        about = {"network": network, "labels": labels, "parameters": trained.parameters}
         tests = {name: asdict(assessment) for name, assessment in trained.assessments.items()}
         print_json(
             about | {"recipe": asdict(chosen), "training_cpu_s": trained.training_cpu_s, "tests": tests}
