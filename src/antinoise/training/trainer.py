@@ -134,7 +134,7 @@ def _fresh_network(name: str, bank: Bank, recipe: Recipe, seed: int) -> torch.nn
     layout = networks.LAYOUTS.get(name)
     if layout and not layout.stride <= bank.sample_rate <= HIGHEST_WAVEFORM_RATE:
         raise InputError(
-            f"{name} takes rates of {layout.stride:,} to {HIGHEST_WAVEFORM_RATE:,} Hz; use the compact network"
+            f"{name} takes rates of {layout.stride:,} to {HIGHEST_WAVEFORM_RATE:,} Hz; use compact"
         )
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed)

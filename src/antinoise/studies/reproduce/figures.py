@@ -48,7 +48,7 @@ def _sound(axes: Axes, comparison: Comparison, name: str) -> object:
 
 
 def _reductions(axes: Axes, comparison: Comparison, names: dict[str, str]) -> list[Line2D]:
-    lines = []
+    lines: list[Line2D] = []
     for name in names:
         reductions = comparison[name].reduction_db
         times_s = np.arange(len(reductions)) + 0.5
