@@ -134,6 +134,11 @@ class Plant:
                 start = min(start, int(np.searchsorted(energy, 1e-5 * energy[-1])))
         return self.replace(sample_rate=rate, **{name: path[..., start:] for name, path in paths.items()})
 
+    def _repr_html_(self) -> str:
+        from antinoise.report.notebook import plant_html  # only a notebook pays for Matplotlib
+
+        return plant_html(self)
+
     def __repr__(self) -> str:
         paths = ", ".join(f"{name} {path.shape[2]} taps" for name, path in self.paths.items())
         limit = "" if self.drive_limit is None else f", drive limit {self.drive_limit:g}"

@@ -2,6 +2,7 @@
 
 from antinoise.acoustics.arrays import Array, fit_length
 from antinoise.acoustics.plant import Plant
+from antinoise.control.loop.guard import RECOVERY
 from antinoise.control.loop.state import new_state
 from antinoise.control.messages import Command, Report, Status
 from antinoise.design.bank import Bank
@@ -66,7 +67,7 @@ class SampleLoop:
             guard = state.guard[0]
             guard["heard_off"] = max(guard["heard_off"], command.bystander_power)
             guard["strikes"] = guard["hold_left"] = guard["probation_left"] = 0
-            guard["recovery"] = 0.5 * guard["fast"]
+            guard["recovery"] = RECOVERY * guard["fast"]
         if command.secondary is not None:
             self._set_secondary(command.secondary)
 

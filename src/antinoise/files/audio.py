@@ -14,6 +14,7 @@ from antinoise.files.source import readable_file
 
 # libsndfile reads a cut-off file without complaint, but logs that its sound chunk is short.
 _SHORT_CHUNK = re.compile(r"^\s*(?:data|SSND) : (\d+) \(should be (\d+)\)", re.MULTILINE)
+_CUT_STREAM = re.compile(r"lacks an end-of-stream bit.*Junk after", re.DOTALL)
 _STREAMED = 0x7FFF_0000  # a recorder that cannot know the size in advance states about 2 or 4 GB
 
 
@@ -25,6 +26,8 @@ def load_audio(source: PathLike) -> Signal:
             short = _SHORT_CHUNK.search(file.extra_info)
             if short and int(short[2]) + 1 < int(short[1]) < _STREAMED:
                 raise InputError(f"the file is truncated, to {short[2]} of {short[1]} bytes; copy it again")
+            if _CUT_STREAM.search(file.extra_info):
+                raise InputError("the file is truncated, in the middle of its stream; copy it again")
             limits.at_most(file.frames * file.channels, limits.MOST_SAMPLES, "samples that the file claims")
             return Signal(file.read(dtype="float32", always_2d=True).T, file.samplerate)
     except soundfile.LibsndfileError as error:

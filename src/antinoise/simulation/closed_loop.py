@@ -101,7 +101,7 @@ def with_remedy(run: Run, world: World, controller: Steps) -> Run:
         return run
     trial = copy.deepcopy(controller)
     attempt = run
-    for _ in range(16):
+    for _ in range(32):
         at_once = attempt.diverged_at_s is not None and attempt.diverged_at_s < 0.03
         trial.step_size = float(f"{trial.step_size / (20 if at_once else 2.5):.1g}")
         trial.reset()

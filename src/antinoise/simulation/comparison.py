@@ -79,6 +79,11 @@ class Comparison:
             "notes": list(self.notes),
         }
 
+    def _repr_html_(self) -> str:
+        from antinoise.report.notebook import comparison_html  # only a notebook pays for Matplotlib
+
+        return comparison_html(self)
+
     def __repr__(self) -> str:
         return "\n".join(f"{result.label}: {result.outcome}" for result in self.results.values())
 

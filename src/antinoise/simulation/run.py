@@ -48,5 +48,10 @@ class Run:
         mean = self.mean_reduction_db
         return "silent" if mean is None else f"{mean:.1f} dB mean reduction"
 
+    def _repr_html_(self) -> str:
+        from antinoise.report.notebook import run_html  # only a notebook pays for Matplotlib
+
+        return run_html(self)
+
     def __repr__(self) -> str:
         return f"Run({self.error.shape[1] / self.sample_rate:.3g} s: {self.outcome})"

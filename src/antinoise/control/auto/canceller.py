@@ -22,6 +22,7 @@ CLEARLY_BETTER = 0.7  # the selector's choice must leave at most this share of t
 # While steps are this small, or the error this far below the disturbance, a step is taken only every
 # two filter lengths.
 SETTLED_STEP, SETTLED_ERROR = 0.3, 1e-3
+POOR_ERROR = 0.05  # above this, a mere hint of evidence is enough to keep working
 MOST_RESTING_HOPS = 4
 _WAKING = 2.5  # a rise of the error, or a change of the reference, that ends a rest
 _MUTING = 30.0
@@ -81,13 +82,18 @@ class Canceller:
         """One hop's work. `troubled` says that a band is growing, or that the guard has ducked."""
         refiner, without = self._refiner, self._settings.without
         levels = frame.powers[:2].sum(1)
-        self._weighting.update(frame)
+        loudest_band = self._weighting.update(frame)
         self._rested += 1
         proposal = None if self._chooser is None else self._chooser.proposal(report.reference)
-        moving = self._step > SETTLED_STEP and levels[1] > SETTLED_ERROR * frame.powers[3].sum()
+        left = levels[1] / (frame.powers[3].sum() + 1e-200)
+        moving = left > SETTLED_ERROR and (
+            self._step > SETTLED_STEP or (left > POOR_ERROR and refiner.evidence.promising)
+        )
         if self._tracker is not None:
-            self._tracker.record(refiner.filter, moving, troubled)
-        excess = 0.0 if "effort" in without else self._effort.update(report.drive, self.relearned)
+            self._tracker.record(refiner.filter, moving, troubled, left)
+        excess = (
+            0.0 if "effort" in without else self._effort.update(report.drive, loudest_band, self.relearned)
+        )
         steady = (levels < _WAKING * self._levels).all() and _WAKING * levels[0] > self._levels[0]
         settled = steady and not (moving or troubled or excess > 0)
         if settled and self._rested < self._resting_hops and proposal is None:

@@ -8,7 +8,10 @@ from antinoise.control.auto.bands import Bands
 from antinoise.control.auto.window import Window, energy, through
 from antinoise.design.least_squares import LEAST_EFFORT
 
-CREST = 3.8  # the drive limit over the drive's RMS: noise then clips about one sample in 7,000
+# The drive limit over the drive's RMS. A little clipping cancels more than it adds, so the headroom grows
+# from the least only while the distortion makes some band louder than with control off.
+LEAST_HEADROOM, MOST_HEADROOM = 1.6, 4.0
+_AUDIBLY_LOUDER = 0.25  # in nepers of power: 1 dB
 # The most anti-noise power, over the disturbance's, that the drive may make on the path that was given.
 # An earbud that is put back in then meets no drive that was sized for the open air.
 MOST_NOMINAL_POWER = 10.0
@@ -23,7 +26,7 @@ class Effort:
         self._muting = np.zeros(len(bands))
         self._window, self._limit = window, model.drive_limit
         self._nominal = window.transform(model.secondary)
-        self.penalty = LEAST_EFFORT
+        self.penalty, self._headroom = LEAST_EFFORT, 2.5
 
     @property
     def active(self) -> bool:
@@ -47,12 +50,18 @@ class Effort:
             penalty += muted**4 * (np.abs(weighted_secondary) ** 2).sum((0, 1))
         return penalty
 
-    def update(self, drive: Array, relearned: bool) -> float:
-        """Adjust the penalty. Returns the log of the drive's amplitude over what it should be."""
+    def update(self, drive: Array, loudest_band: float, relearned: bool) -> float:
+        """Adjust the penalty. Returns the log of the drive's amplitude over what it should be.
+
+        `loudest_band` is the log of the error's power over the disturbance's, in the worst band.
+        """
         self._muted_for -= self._muted_for > 0
         window, ratio = self._window, 1e-9
         if self._limit is not None:
-            ratio += CREST * np.sqrt(np.square(drive, dtype=float).mean(1).max()) / self._limit
+            distorting = loudest_band > _AUDIBLY_LOUDER and np.abs(drive).max() >= np.float32(self._limit)
+            self._headroom *= 1.08 if distorting else 0.997
+            self._headroom = min(max(self._headroom, LEAST_HEADROOM), MOST_HEADROOM)
+            ratio += self._headroom * np.sqrt(np.square(drive, dtype=float).mean(1).max()) / self._limit
         if relearned:
             nominal = energy(through(self._nominal, window.transform(window.y)))
             allowed = MOST_NOMINAL_POWER * energy(window.e + window.anti_noise) * window.size / 2

@@ -15,6 +15,7 @@ from antinoise.design.fit import fit_path
 
 _MOST_UNKNOWNS = 2**13
 _SHORTEST_S = 0.4
+_MOST_CHANGE = 40.0  # in power, that is believed without a probe
 _PLAIN = 3.0  # the answer to a variation, over the noise
 _TELLING = 150.0  # likewise, summed over all frequencies
 _CLOSE = 0.05  # a relative squared error of -13 dB
@@ -39,23 +40,33 @@ class PathEstimate:
         heard: The power that the variation made at the error microphones.
     """
 
-    def __init__(self, reference: Array, variation: Array, error: Array, taps: int) -> None:
+    def __init__(
+        self, reference: Array, variation: Array, error: Array, taps: int, split: int | None = None
+    ) -> None:
+        """Samples from `split` on are not fitted, and show how far the fit can be believed."""
         inputs = np.concatenate([reference, variation], dtype=float)
         scale = inputs.std(1, keepdims=True) + 1e-100
-        paths = fit_path(inputs / scale, error, taps, skip=taps) / scale
+        paths = fit_path(inputs[:, :split] / scale, error[:, :split], taps, skip=taps) / scale
         self.residual_path, secondary = paths[:, : len(reference)], -paths[:, len(reference) :]
         residual, variation = (error - convolve(paths, inputs))[:, taps:], inputs[len(reference) :]
         self.heard = float(convolve(secondary, variation).var(1).sum())
-        length = residual.shape[1]
+        length = (split or error.shape[1]) - taps
+        residual, unseen = residual[:, :length], residual[:, length:]
         # Each tap that is fitted soaks up one sample's worth of what the fit cannot explain.
         self._soaked = taps / (length - len(inputs) * taps)
 
         self._size = size = fft.next_fast_len(length, True)
         self._smoothing = max(3, 3 * size // taps)
         fade = taper(length, length // 8, length // 8)
-        self._excitation, noise = (
-            self._smooth(fft.rfft(s * fade, size)) for s in (variation[:, taps:], residual)
-        )
+        noise = self._smooth(fft.rfft(residual * fade, size))
+        # A geometric mean, since a tone tells nothing of the frequencies beside it.
+        power = np.abs(fft.rfft(variation[:, taps:split] * fade, size)) ** 2 + 1e-200
+        self._excitation = np.exp(uniform_filter1d(np.log(power), self._smoothing) + np.euler_gamma)
+        if split is not None:
+            count = unseen.shape[1]
+            noise = np.maximum(
+                noise, self._smooth(fft.rfft(unseen * np.hanning(count), size)) * 2 * length / count
+            )
         self._noise = noise[:, None] / (self._excitation + 1e-200) + 1e-200  # in terms of the path
         # The fit flattens the path where the variation was all but absent, and that is no measurement.
         self._reached = self._excitation > 1e-7 * self._excitation.mean(1, keepdims=True)
@@ -91,7 +102,9 @@ class PathEstimate:
         then hardly answers it, which would read as a dead speaker.
         """
         prior, found = fft.rfft(present, self._size), self._smooth(self._found)
-        believed = self._reached & (found > _PLAIN * self._noise) & (found > 0.03 * self._smooth(prior))
+        modelled = self._smooth(prior)
+        plausible = (found > modelled / _MOST_CHANGE) & (found < modelled * _MOST_CHANGE)
+        believed = self._reached & (np.minimum(found, modelled) > _PLAIN * self._noise) & plausible
         return self._blended(prior, believed, present.shape[2])
 
     def _blended(self, prior: Array, where: Array, taps: int) -> Array:

@@ -10,7 +10,7 @@ from scipy import fft
 from antinoise.acoustics.arrays import Array, fit_length
 from antinoise.acoustics.plant import Plant
 from antinoise.control.auto.bands import Bands
-from antinoise.control.auto.effort import CREST
+from antinoise.control.auto.effort import MOST_HEADROOM
 from antinoise.control.auto.path_estimate import PathEstimate, fitted_taps, samples_needed
 from antinoise.control.auto.window import Window, through
 
@@ -52,7 +52,7 @@ class Probe:
             drive = window.in_time(through(window.transform(shape), window.transform(window.x)))[
                 :, window.taps :
             ]
-            room = (model.drive_limit / CREST) ** 2 / (drive.var(1).max() + 1e-200)
+            room = (model.drive_limit / MOST_HEADROOM) ** 2 / (drive.var(1).max() + 1e-200)
             self._most_power = min(self._most_power, room)
         self._power = min(PROBE_POWER / max(overshoot, 1.0), self._most_power)
 

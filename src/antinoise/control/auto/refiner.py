@@ -39,6 +39,10 @@ class Evidence:
         self._power = _EVIDENCE_MEMORIES * self._power + energy(change)
         self._error = _EVIDENCE_MEMORIES * self._error + energy(error)
 
+    @property
+    def promising(self) -> bool:
+        return bool(self._agreement[0] > self._variance[0] ** 0.5)
+
     def step(self, trust: float) -> float:
         """The share of a Newton step that the evidence supports."""
         doubt = min(LEAST_DOUBT - math.log10(trust + 1e-9), MOST_DOUBT)

@@ -1,7 +1,10 @@
 """Mending the model at no cost to the ear, from the changes that refinement makes anyway."""
 
+import math
 from collections import deque
 from typing import NamedTuple
+
+import numpy as np
 
 from antinoise.acoustics.arrays import Array
 from antinoise.acoustics.plant import Plant
@@ -16,6 +19,7 @@ _LONGEST_FIT = 2**13  # taps
 _HELD_OUT = 0.15
 _CLEARLY_BETTER = 0.4  # the share of the held-out misfit that the mended model may leave
 _LEAST_CHANGE = 0.05
+_SLIP_STAGES, _SLIP_HOPS, _SLIP = 4, 12, 0.12  # half a decibel a stage
 _MOST_WAIT = 32  # half records between attempts that find nothing
 
 
@@ -36,23 +40,36 @@ class Tracker:
         self._length = -(-samples // window.hop)
         affordable = model.references * self._taps <= _LONGEST_FIT
         self._hops: deque[_Hop] = deque(maxlen=self._length if affordable else 0)
+        self._left: deque[float] = deque(maxlen=_SLIP_STAGES * _SLIP_HOPS)
         self._wait, self._rest = 1, 0
 
     def forget(self) -> None:
         self._hops.clear()
+        self._left.clear()
 
-    def record(self, present_filter: Array, moving: bool, troubled: bool) -> None:
+    def record(self, present_filter: Array, moving: bool, troubled: bool, left: float) -> None:
+        """`left` is the error's share of the disturbance, by the model."""
         self._hops.append(_Hop(self._window.newest, present_filter, moving, troubled))
         self._rest -= 1
+        self._left.append(math.log(left + 1e-9))
 
     def correction(self, present: Array) -> Array | None:
         """A better model than `present`, if the last hops show one."""
-        if self._rest > 0 or len(self._hops) < self._length or not self._worth_a_look():
+        if len(self._hops) < self._length or not (
+            self._slipping() or (self._rest <= 0 and self._worth_a_look())
+        ):
             return None
+        self._left.clear()
         secondary = self._checked(present)
         self._wait = min(2 * self._wait, _MOST_WAIT) if secondary is None else 1
         self._rest = self._wait * self._length // 2
         return secondary
+
+    def _slipping(self) -> bool:
+        """Whether cancellation has worsened stage by stage, as it does when a band slowly diverges."""
+        if len(self._left) < _SLIP_STAGES * _SLIP_HOPS or not self._hops[-1].moving:
+            return False
+        return bool((np.diff(np.reshape(self._left, (_SLIP_STAGES, -1)).mean(1)) > _SLIP).all())
 
     def _worth_a_look(self) -> bool:
         hops, window = self._hops, self._window
@@ -70,7 +87,7 @@ class Tracker:
         x, e, y = self._window.split(hop.samples for hop in self._hops)
         skip, split = self._window.taps, round((1 - _HELD_OUT) * x.shape[1])
         variation = y - convolve(fit_path(x[:, :split], y[:, :split], skip, skip=skip), x)
-        estimate = PathEstimate(x[:, skip:split], variation[:, skip:split], e[:, skip:split], self._taps)
+        estimate = PathEstimate(x[:, skip:], variation[:, skip:], e[:, skip:], self._taps, split - skip)
         mended = estimate.mended(present)
         unexplained = (e - convolve(estimate.residual_path, x))[:, split:]
         before, after = (convolve(path, variation)[:, split:] for path in (present, mended))

@@ -26,6 +26,7 @@ _FIRST_PATIENCE, _MOST_PATIENCE = 32, 2048  # hops with no sign that control hel
 _LOUD_HOPS = 3
 _BAND_HOPS = 8
 _MINOR_BAND_HOPS = 16  # a faint band can wait for the model to be mended without a break
+_STUCK_HOPS = 40
 _GROWTH = 2.0  # of both the error and the anti-noise in a band that diverges
 _BYSTANDER_HOPS = 4
 _MOST_RISE = 10.0
@@ -59,9 +60,10 @@ class Watchdog:
         self._powers = np.zeros((4, len(self._bands)))
         self._sums: Array | float = 0.0
         self._squares: Array | float = 0.0
-        self._loud = self._idle = self._bystander = 0
+        self._loud = self._idle = self._overdriven = self._bystander = 0
         self.suspicious = False  # whether some band is too loud, and growing
         self.doubtful = False  # whether it is so loud that adapting might make it worse
+        self._stuck = np.zeros(len(self._bands))
         self._band_streak, self._band_start = np.zeros(len(self._bands)), np.zeros((2, len(self._bands)))
 
     @property
@@ -99,17 +101,23 @@ class Watchdog:
         self._idle = (self._idle + 1) * (
             coherent and driven and min(level, 2 * ours.sum()) > NO_HELP * total_off
         )
+        overdriven = coherent and not relearned and anti_noise.sum() > OVERDRIVEN * total_off
+        self._overdriven = (self._overdriven + 1) * overdriven
         self._bystander = (self._bystander + 1) * (ours.sum() < 0.1 * level and level > LOUDER * total_off)
         self.doubtful = driven and level > 2 * total_off and self._bystander < _BYSTANDER_HOPS
         excess = np.array([error, anti_noise]) / (off + self._negligible * total_off + 1e-200)
         # Where the model itself says that a minor band is louder, the weighting will see to it.
         telling = (disturbance > error) | (error > 0.2 * level)
-        suspect = (excess[0] > BAND_LOUDER) & (coherence > 0.5) & telling
+        loud = (excess[0] > BAND_LOUDER) & (coherence > 0.5)
+        suspect = loud & telling
+        far_too_loud = loud & (excess[0] > BAND_LOUDER**2) & (off > self._negligible * total_off)
+        self._stuck = np.maximum(self._stuck + np.where(far_too_loud, 1, -2), 0)
         self._band_streak = (self._band_streak + 1) * suspect
         self._band_start = np.where(self._band_streak <= 1, excess, np.minimum(self._band_start, excess))
         growing = (self._band_streak >= np.where(error > 0.2 * level, _BAND_HOPS, _MINOR_BAND_HOPS)) & (
             excess > _GROWTH * self._band_start
         ).all(0)
+        growing |= self._stuck >= _STUCK_HOPS
         self.suspicious = bool((suspect & (excess > _GROWTH**0.5 * self._band_start).all(0)).any())
 
         if strikes >= FAULT_STRIKES and coherent and level > NO_HELP * total_off:
@@ -120,10 +128,10 @@ class Watchdog:
         if self._idle >= self._patience:
             return Alarm("control does not seem to help", whole, reference, level, NO_HELP)
         if growing.any():
-            reason = f"the error near {self._bands.centres_hz[growing][0]:.0f} Hz keeps growing"
+            reason = f"the error near {self._bands.centres_hz[growing][0]:.0f} Hz is too loud"
             faint = off[growing].sum() < _FAINT * total_off
             return Alarm(reason, growing, reference, error[growing].sum(), BAND_LOUDER / 2, faint)
-        if not relearned and anti_noise.sum() > OVERDRIVEN * total_off > 0:
+        if self._overdriven >= _BAND_HOPS:
             reason = "the drive is far more than the model says is needed"
             return Alarm(reason, whole, reference, anti_noise.sum(), OVERDRIVEN / 2)
         return None
@@ -168,9 +176,9 @@ class Watchdog:
         ):
             return True
         self._sums = self._squares = 0.0
-        self._loud = self._idle = self._bystander = 0
+        self._loud = self._idle = self._overdriven = self._bystander = 0
         self.suspicious = self.doubtful = False
-        self._band_streak[:] = 0
+        self._band_streak[:] = self._stuck[:] = 0
         return False
 
     def _coherence(self, frame: Frame) -> Array:

@@ -12,6 +12,7 @@ BAND_SHARE = 0.7
 ENOUGH = 1e-3  # a band gets no extra weight for being reduced further than this
 MOST_BOOST = np.log(100)  # of a band that is louder than with control off
 _BOOST_RATE = 0.1
+_BOOST_MEMORY = 0.995  # where some band has to be louder, this shares out 1 dB rather than give up
 _MEMORY = 0.75
 _FLOOR = 1e-9  # bands this far below the whole disturbance are not worth any cancellation elsewhere
 
@@ -27,11 +28,13 @@ class Weighting:
         self._powers = np.zeros((2, len(bands)))
         self._boost = np.zeros(len(bands))
 
-    def update(self, frame: Frame) -> None:
+    def update(self, frame: Frame) -> float:
+        """Returns the log of the error's power over the disturbance's, in the worst band."""
         self._powers = _MEMORY * self._powers + frame.powers[1::2]
         error, disturbance = self._floored()
-        change = _BOOST_RATE * np.log(error / disturbance).clip(-0.3, 2)
-        self._boost = (self._boost + change).clip(0, MOST_BOOST)
+        louder = np.log(error / disturbance)
+        self._boost = (_BOOST_MEMORY * self._boost + _BOOST_RATE * louder.clip(-0.3, 2)).clip(0, MOST_BOOST)
+        return float(louder.max())
 
     def response(self) -> Array:
         """The weighting filter on the window's frequencies, which is causal."""

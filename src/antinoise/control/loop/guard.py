@@ -16,9 +16,11 @@ SAMPLE_MARGIN = 32.0  # one sample of the error may pass the expected peak by 15
 FAST_MARGIN = 5.0  # its 2 ms power by 7 dB,
 SLOW_MARGIN = 2.5  # and its 200 ms power the expected mean by 4 dB
 CREST = 4.0  # the 2 ms peaks of noise over its mean power
-CANCELLING = 0.2  # below this share of what is expected with control off, the error is not a howl
+PEAK_SHORTFALL = 1.5  # a peak that may grow only slowly settles this far below the true ones
 MOST_MISMATCH = 1000.0  # a drive that would need more power gain than this over the model's is not heard
-FIRST_DUCK = 0.1  # deep enough to tell, and it costs a bystander less than silence would
+RECOVERY = 0.25  # of the fast smoothing: 8 ms
+FAINT = 0.1  # the drive is not heard until it has faded in this far
+LEAST_OFFSET_SHARE = 0.02  # of the usual rate, however loud it has become
 QUIET = 0.15  # a duck has brought quiet if it left this share of the error
 FAULT_STRIKES = 3
 STEP_CUT, FILTER_CUT = 0.5, 0.25  # at each duck from then on
@@ -33,7 +35,9 @@ GUARD = np.dtype(
         ("peak_release", "f8"),
         ("peak_growth", "f8"),
         ("heard_release", "f8"),
-        ("least_offset_rate", "f8"),
+        ("level_release", "f8"),
+        ("usual_offset_rate", "f8"),
+        ("most_offset_rate", "f8"),
         ("settling", "i8"),  # for the speaker's sound to die down
         ("listening", "i8"),
         ("probation", "i8"),
@@ -51,15 +55,18 @@ GUARD = np.dtype(
         ("heard_off", "f8"),  # the most that was lately heard with the drive down
         # The duck.
         ("duck", "f8"),  # multiplies the drive
+        ("descent", "f8"),  # taken from it each sample of a hold
         ("recovery", "f8"),  # added to it each sample
         ("hold_left", "i8"),
         ("hold_listening", "i8"),  # how much of the hold, at its end, is for listening
         ("probation_left", "i8"),
         ("strikes", "i8"),
         ("ducks", "i8"),
-        # How fast the sensors' offsets are followed.
+        # How fast the offsets of each kind of sensor are followed, and its recent peak power.
         ("reference_offset_rate", "f8"),
+        ("reference_level", "f8"),
         ("error_offset_rate", "f8"),
+        ("error_level", "f8"),
     ],
     align=True,
 )
@@ -70,10 +77,11 @@ def new_guard(model: Plant, enabled: bool) -> Array:
     guard, millisecond = np.zeros(1, GUARD), max(model.sample_rate / 1000, 1)
     guard["enabled"] = enabled
     guard["fast"], guard["slow"] = 1 / (2 * millisecond), 1 / (200 * millisecond)
-    guard["peak_release"], guard["peak_growth"] = 1 - 1 / (500 * millisecond), 1 + 1 / (150 * millisecond)
+    guard["peak_release"], guard["peak_growth"] = 1 - 1 / (1500 * millisecond), 1 + 1 / (120 * millisecond)
     guard["heard_release"] = 1 - 1 / (2000 * millisecond)
-    guard["reference_offset_rate"] = guard["error_offset_rate"] = 1 / (20 * millisecond)
-    guard["least_offset_rate"] = 1 / (2000 * millisecond)
+    guard["level_release"] = 1 - 1 / (100 * millisecond)
+    guard["usual_offset_rate"], guard["most_offset_rate"] = 1 / (4000 * millisecond), 1 / (20 * millisecond)
+    guard["reference_offset_rate"] = guard["error_offset_rate"] = guard["most_offset_rate"]
     energy = np.cumsum((model.secondary**2).sum((0, 1)))
     guard["settling"] = np.searchsorted(energy, 0.85 * energy[-1]) + 2 * millisecond
     # Listening spans a period of a low voice, unless the settling has used up the time for it.
@@ -82,14 +90,8 @@ def new_guard(model: Plant, enabled: bool) -> Array:
     guard["speaker_gain"] = (np.abs(np.fft.rfft(model.secondary)) ** 2).sum((0, 1)).max()
     if model.primary is not None:
         guard["off_gain"] = (model.primary**2).sum() / model.references
-    guard["duck"], guard["recovery"] = 0 if enabled else 1, 1 / (8 * millisecond)  # so it fades in
+    guard["duck"], guard["recovery"] = 0 if enabled else 1, RECOVERY * guard["fast"]  # so it fades in
     return guard
-
-
-@inlined
-def slower(guard: Array, offset_rate: float) -> float:
-    """The next sample's rate. It falls as 1 / n, so that an offset is found soon and then left alone."""
-    return max(offset_rate - offset_rate * offset_rate, guard[0].least_offset_rate)
 
 
 @inlined
@@ -100,7 +102,7 @@ def watch(guard: Array, reference_power: float, error_power: float, drive_power:
     g.error_slow += g.slow * (error_power - g.error_slow)
     g.drive_peak = max(g.drive_peak * (1 - g.slow), drive_power)
     unheard = MOST_MISMATCH * g.speaker_gain * g.drive_peak < max(g.error_fast, error_power)
-    unheard |= g.duck < FIRST_DUCK and g.ducks == 0
+    unheard |= g.duck < FAINT and g.ducks == 0
     if unheard:
         g.heard_off = max(g.heard_off, g.error_fast)
     _follow_reference(guard, reference_power, unheard)
@@ -110,11 +112,13 @@ def watch(guard: Array, reference_power: float, error_power: float, drive_power:
 
     if g.heard_off > CREST * g.error_slow:
         g.heard_off *= g.heard_release
-    expected = g.off_gain * g.reference_peak
+    expected = PEAK_SHORTFALL * g.off_gain * g.reference_peak
     spike = error_power > SAMPLE_MARGIN * max(expected, CREST * g.heard_off) and g.error_fast > expected
     surge = g.error_fast > FAST_MARGIN * max(expected, g.heard_off)
     swell = g.error_slow > SLOW_MARGIN * max(g.off_gain * g.reference_slow, g.heard_off)
     if (spike or surge or swell) and not unheard:
+        # A sharp edge on the drive is a click, so only an emergency gets one.
+        g.descent = g.fast * (4 if spike or g.probation_left > 0 else 0.7)
         return _trip(guard)
     g.duck = min(g.duck + g.recovery, 1.0)
     if g.duck == 1 and g.probation_left > 0:
@@ -131,9 +135,9 @@ def _follow_reference(guard: Array, power: float, unheard: bool) -> None:
     g.reference_slow += g.slow * (power - g.reference_slow)
     if g.hold_left > 0:
         return
-    starting = g.duck < 1 and g.ducks == 0
-    if unheard or starting or g.error_fast <= max(CANCELLING * g.off_gain * g.reference_fast, g.heard_off):
-        g.reference_peak = max(g.reference_peak * g.peak_release, g.reference_fast)
+    g.reference_peak *= g.peak_release
+    if unheard or g.error_fast <= g.heard_off or (g.duck < 0.5 and g.ducks == 0):
+        g.reference_peak = max(g.reference_peak, g.reference_fast)
     elif g.reference_fast > g.reference_peak:
         # In a howl the reference grows with the error, and must not be allowed to excuse it.
         g.reference_peak *= g.peak_growth
@@ -144,7 +148,7 @@ def _hold(guard: Array) -> None:
     """One sample of a duck: first wait for our own sound to die down, then listen."""
     g = guard[0]
     g.hold_left -= 1
-    g.duck = max(g.duck - 4 * g.fast, 0.0 if g.strikes else min(g.duck, FIRST_DUCK))
+    g.duck = max(g.duck - g.descent, 0.0)
     if g.hold_left < g.hold_listening:
         g.heard_ducked = max(g.heard_ducked, g.error_fast)
     else:
@@ -154,8 +158,9 @@ def _hold(guard: Array) -> None:
         g.error_fast = g.error_slow = g.reference_fast = 0.0
     if g.hold_left == 0:
         g.heard_off = max(g.heard_off, g.heard_ducked)
+        g.reference_peak = min(g.reference_peak, CREST * g.reference_fast)
         if g.heard_ducked < QUIET * g.heard_on:
-            g.recovery /= 4  # it may well have been our doing
+            g.recovery /= 2  # it may well have been our doing
         else:
             g.heard_off = max(g.heard_off, g.heard_on / 2)
 
@@ -173,6 +178,20 @@ def _trip(guard: Array) -> bool:
     g.heard_on, g.heard_ducked = g.error_fast, 0.0
     g.hold_left = patience * (g.settling + g.listening)
     g.hold_listening = max(g.listening, g.hold_left - 3 * g.settling)
-    g.recovery = 0.5 * g.fast / patience
+    g.recovery = RECOVERY * g.fast / patience
     g.probation_left = patience * g.probation
     return faulty
+
+
+@inlined
+def next_offset_rate(guard: Array, rate: float, level: float, power: float) -> tuple[float, float]:
+    """The rate and the level after a sample of `power`.
+
+    An offset is a running mean in which each sample counts inversely to the level at the time. So it is
+    found soon, as 1 / n, and a loud passage leaves nothing behind in the quiet that follows.
+    """
+    g = guard[0]
+    new_level = max(level * g.level_release, power)
+    share = rate * level if level > 0 else rate * new_level
+    rate = share / (share + (1 - g.usual_offset_rate) * new_level) if new_level > 0 else rate
+    return min(max(rate, LEAST_OFFSET_SHARE * g.usual_offset_rate), g.most_offset_rate), new_level

@@ -7,7 +7,7 @@ the same for any block size: longer blocks are only faster, and need the referen
 import numpy as np
 
 from antinoise.acoustics.arrays import LARGEST_VALUE
-from antinoise.control.loop.guard import FILTER_CUT, STEP_CUT, slower, watch
+from antinoise.control.loop.guard import FILTER_CUT, STEP_CUT, next_offset_rate, watch
 from antinoise.control.loop.lags import correct_outputs, tabulate_lags
 from antinoise.control.loop.state import LoopState, channels
 from antinoise.native.compiler import inlined
@@ -100,7 +100,9 @@ def hear(loop: LoopState) -> None:
         if state.lag_age > 0:
             correct_outputs(loop, m, u, gain)
     if guard.enabled:
-        guard.error_offset_rate = slower(loop.guard, guard.error_offset_rate)
+        guard.error_offset_rate, guard.error_level = next_offset_rate(
+            loop.guard, guard.error_offset_rate, guard.error_level, error_power
+        )
         drive_power = 0.0
         for k in range(speakers):
             drive_power += np.float64(address(loop.drives, (k, now))[0]) ** 2
@@ -167,12 +169,16 @@ def _take_references(loop: LoopState) -> None:
                 past = address(loop.drives, (k, state.cursor - feedback_taps))
                 add_filtered(line, 1, address(loop.feedback, (j, k, 0)), feedback_taps, past)
     for t in range(state.count):
+        power = 0.0
         for j in range(references):
             line = address(loop.references, (j, state.cursor))
             sample = _clean(loop, j, line[t] + address(loop.inputs, (j, 0))[t], guard.reference_offset_rate)
             line[t] = address(loop.log, (j, state.logged))[t] = sample
+            power += np.float64(sample) ** 2
         if guard.enabled:
-            guard.reference_offset_rate = slower(loop.guard, guard.reference_offset_rate)
+            guard.reference_offset_rate, guard.reference_level = next_offset_rate(
+                loop.guard, guard.reference_offset_rate, guard.reference_level, power
+            )
 
 
 @inlined
