@@ -81,7 +81,7 @@ def test_truncated_audio_is_refused(tmp_path, kind):
     path = tmp_path / f"cut.{kind}"
     an.save_audio(path, rumble(6))
     path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
-    with pytest.raises(an.InputError, match="truncated|damaged"):
+    with pytest.raises(an.InputError, match=r"truncated|damaged"):
         an.load_audio(path)
 
 

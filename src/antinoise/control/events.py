@@ -11,7 +11,7 @@ class Event(NamedTuple):
     applied_s: float  # and acts on the drive from this time
     action: str
     reason: str
-    index: int | None = None  # the bank filter, if one was loaded
+    index: int | None = None  # type: ignore[assignment]  # the bank filter, if one was loaded
     hops: int = 1
 
 

@@ -115,8 +115,8 @@ def _fields(
             raise InputError("it was written by a newer antinoise; upgrade to open it")
         if missing := [name for name in required if name not in found]:
             raise InputError(
-                f"not a {kind} file: it lacks {' and '.join(missing)} (it holds {', '.join(found) or 'nothing'}); "
-                "make one with `antinoise import`"
+                f"not a {kind} file: it lacks {' and '.join(missing)} "
+                f"(it holds {', '.join(found) or 'nothing'}); make one with `antinoise import`"
             )
         yield {name: found[name] for name in (*required, *optional) if name in found}
     except InputError as error:

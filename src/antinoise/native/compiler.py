@@ -19,17 +19,18 @@ _OPTIONS: dict[str, Any] = {
     "no_cfunc_wrapper": True,
     "_nrt": False,  # kernels never allocate, so they need not count references at each sample
 }
+_PIECE_OPTIONS = _OPTIONS | {"no_cpython_wrapper": True}
 _KERNEL_FOLDERS = ("native", "control/loop", "simulation/air")
 
 
 def inlined(function: Function) -> Function:
     """A piece of a kernel. It can be called from compiled code only."""
-    return cast(Function, numba.njit(function, forceinline=True, no_cpython_wrapper=True, **_OPTIONS))
+    return cast(Function, numba.njit(function, forceinline=True, **_PIECE_OPTIONS))
 
 
 def subroutine(function: Function) -> Function:
     """Like `inlined`, for a piece too long to be worth compiling again at each call."""
-    return cast(Function, numba.njit(function, no_cpython_wrapper=True, **_OPTIONS))
+    return cast(Function, numba.njit(function, **_PIECE_OPTIONS))
 
 
 def kernel(function: Callable[..., Any]) -> Any:

@@ -8,9 +8,11 @@ LLVM splits it into whatever the processor has: SSE, AVX, AVX-512 or NEON.
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, register_model
+from numba.extending import models, register_model
+
+intrinsic: Any = extending.intrinsic  # its stubs do not drop the typing context from the signature
 
 LANES = 32
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)

@@ -48,11 +48,11 @@ class World:
         widest = max(plant.microphones, plant.speakers)
         limits.at_most(widest * self.length, limits.MOST_SAMPLES, "samples over all channels")
         self.stretches = _stretches(plant, changes or {}, self.length)
-        self.noise = self.reference = np.require(noise.samples[:, : self.length], requirements="CW")
+        self.noise = self.reference = np.require(noise.samples[:, : self.length], requirements=("C", "W"))
         if disturbance is None:
             self.disturbance = self._through_primary(self.noise[:, :0] if before is None else before)
         else:
-            self.disturbance = np.require(disturbance.samples[:, : self.length], requirements="CW")
+            self.disturbance = np.require(disturbance.samples[:, : self.length], requirements=("C", "W"))
         self.extra = np.zeros((plant.microphones, 0), np.float32)
         if microphone_noise_db is not None:
             if not -200 <= microphone_noise_db <= 60:

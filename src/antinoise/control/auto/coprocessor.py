@@ -100,14 +100,16 @@ class AutoCoprocessor:
             # With the filter at zero, the guard has nothing left to hold down.
             return Command("backed off", "listening with the drive down", bystander_power=0.0)
         self._alarm = None
-        if not self._watchdog.confirms(alarm, sum(f.powers for f in self._frames[-_LISTENING_FRAMES:])):
+        if not self._watchdog.confirms(
+            alarm, np.sum([f.powers for f in self._frames[-_LISTENING_FRAMES:]], 0)
+        ):
             return self._canceller.deliver("held", "it is no quieter with the drive down, so control resumes")
         _, error, anti_noise, _ = self._frames[0].powers.sum(1)
         overshoot = min((1 + np.sqrt(error / (anti_noise + 1e-200))) ** 2, 1e3)
         self._relapses = min(self._relapses + 1, 4) if self._since_probe_s < _RELAPSE_S else 0
         model, window = self.settings.model, self._window
         shape = probe_shape(
-            model, self._canceller.secondary, self._bands, self._watchdog.off_gains, window.taps
+            model, self._canceller.secondary, self._bands, self._watchdog.off_level.gains, window.taps
         )
         self._probe = Probe(model, window, shape, overshoot, self._relapses)
         return self._probing(self._probe)
@@ -121,7 +123,7 @@ class AutoCoprocessor:
         self._probe, self._since_probe_s = None, 0.0
         secondary, unchanged = found
         # If it keeps running away on the right path, the speaker reaches the reference microphone.
-        restraint = 2 ** min(self._runaways - 1, 6) - 1 if unchanged and self._runaways else 0
+        restraint = 3 ** min(self._runaways - 1, 5) - 1 if unchanged and self._runaways else 0
         return self._canceller.start_over(secondary, restraint)
 
     def _probing(self, probe: Probe) -> Command:

@@ -20,7 +20,7 @@ _LONGEST_S = 4.0
 
 
 def probe_shape(model: Plant, learned: Array, bands: Bands, off_gains: Array, taps: int) -> Array:
-    """A filter that, by the given or the `learned` path, matches the noise in every band: (speakers, references, taps)."""
+    """A filter that matches the noise in every band, on the louder of the given and `learned` paths."""
     speaker_gains = model.speakers * np.maximum(bands.gain(model.secondary), bands.gain(learned))
     # Where the speakers are all but mute, they are not pushed to match it.
     gains = off_gains / np.maximum(speaker_gains, 0.01 * np.median(speaker_gains) + 1e-200)

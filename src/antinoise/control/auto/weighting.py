@@ -13,13 +13,14 @@ ENOUGH = 1e-3  # a band gets no extra weight for being reduced further than this
 MOST_BOOST = np.log(100)  # of a band that is louder than with control off
 _BOOST_RATE = 0.1
 _BOOST_MEMORY = 0.995  # where some band has to be louder, this shares out 1 dB rather than give up
+_BOOST_DAMPING = 1.5
 _MEMORY = 0.75
 _FLOOR = 1e-9  # bands this far below the whole disturbance are not worth any cancellation elsewhere
 
 
 class Weighting:
     def __init__(self, bands: Bands, window: Window) -> None:
-        # A minimum-phase filter's log response is linear in its log magnitude, so each band has a fixed share.
+        # A minimum-phase filter's log response is linear in its log magnitude, so each band has its share.
         shapes = [np.interp(window.hz, bands.centres_hz, unit) for unit in np.eye(len(bands))]
         cepstra = fft.irfft(np.array(shapes), window.size)[:, : window.size // 2]
         cepstra[:, 0] /= 2
@@ -39,7 +40,9 @@ class Weighting:
     def response(self) -> Array:
         """The weighting filter on the window's frequencies, which is causal."""
         error, disturbance = self._floored()
-        log_weights = np.log1p(BAND_SHARE * error.mean() / (error + ENOUGH * disturbance)) + self._boost
+        log_weights = np.log1p(BAND_SHARE * error.mean() / (error + ENOUGH * disturbance))
+        boost = self._boost + _BOOST_DAMPING * np.log(error / disturbance).clip(-1, 1) * (self._boost > 0)
+        log_weights += boost.clip(0, MOST_BOOST)
         return np.exp((log_weights @ self._log_responses).view(complex))
 
     def _floored(self) -> Array:

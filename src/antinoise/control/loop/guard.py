@@ -136,7 +136,7 @@ def _follow_reference(guard: Array, power: float, unheard: bool) -> None:
     if g.hold_left > 0:
         return
     g.reference_peak *= g.peak_release
-    if unheard or g.error_fast <= g.heard_off or (g.duck < 0.5 and g.ducks == 0):
+    if unheard or g.error_fast <= QUIET * g.heard_off or (g.duck < 0.5 and g.ducks == 0):
         g.reference_peak = max(g.reference_peak, g.reference_fast)
     elif g.reference_fast > g.reference_peak:
         # In a howl the reference grows with the error, and must not be allowed to excuse it.

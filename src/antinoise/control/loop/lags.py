@@ -5,6 +5,8 @@ would have added ``g r(u) . x(t)`` to the drive at each later sample t. Those do
 correlations of r with x, and cost two multiplications a lag, whatever the filter's length.
 """
 
+import numpy as np
+
 from antinoise.control.loop.state import LoopState, channels
 from antinoise.native.compiler import inlined
 from antinoise.native.fir import add_correlation, clear
@@ -48,7 +50,7 @@ def tabulate_lags(loop: LoopState) -> None:
 
 
 @inlined
-def correct_outputs(loop: LoopState, microphone: int, u: int, gain: float) -> None:
+def correct_outputs(loop: LoopState, microphone: int, u: int, gain: np.float32) -> None:
     """Add the effect of sample u's update to the block's later drives."""
     for k in range(channels(loop)[1]):
         outputs = address(loop.outputs, (0, k, 0))
