@@ -9,12 +9,15 @@ from design.rigs import RATE, band_noise, measured, recording, room
 
 import antinoise as an
 from antinoise.control.controller import Controller
+from antinoise.control.loop.guard import GUARD
 from antinoise.control.messages import Command
 from antinoise.deploy.deployed import deployed
 from antinoise.simulation.closed_loop import run_in
 from antinoise.simulation.world import World
 
 TAPS, HOP = 75, 100
+# The C's guard can be read only once it has taken the next reference, which moves these two.
+SETTLED = [name for name in GUARD.names if name not in ("reference_offset_rate", "reference_level")]
 
 
 class Script:
@@ -58,7 +61,7 @@ def together(controller, world, folder):
             assert np.abs(getattr(found, name) - wanted).max() <= 2e-3 * np.abs(wanted).max() + 1e-6, name
     for hop, (expected, found) in enumerate(zip(python.coprocessor.guards, c.guards, strict=False), 1):
         if hop - 1 not in python.coprocessor.commands:  # the C has obeyed by the time that it can be read
-            assert found[0].item() == pytest.approx(expected[0].item(), rel=5e-3), hop
+            assert found[SETTLED][0].item() == pytest.approx(expected[SETTLED][0].item(), rel=5e-3), hop
     return [report.status for report in c.reports]
 
 
@@ -110,7 +113,7 @@ def test_ducks_and_strikes(fault, tmp_path):
     if fault == "reversed":
         truth = model.replace(secondary=-3 * model.secondary)
     elif fault == "howl":
-        changes = {0.5: model.replace(feedback=leak(model, 1.5))}
+        changes = {0.5: model.replace(feedback=leak(model, 0.8))}
     elif fault == "bystander":
         talk = an.Signal(
             8 * band_noise(200, 900, 2, seed=2).samples * (np.arange(2 * RATE) % 9000 > 7000), RATE

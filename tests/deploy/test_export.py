@@ -64,6 +64,13 @@ def test_the_self_test_notices_a_wrong_sign(tmp_path):
     assert done.returncode == 1 and "FAILED" in done.stdout
 
 
+def test_the_self_test_passes_with_a_step_size_that_diverges_at_its_level(tmp_path):
+    export(an.FxLMS(room(), taps=256, step_size=1e6), tmp_path)
+    sources = tmp_path / "antinoise.c", tmp_path / "selftest/antinoise_selftest.c"
+    run(need("gcc"), *sources, "-o", tmp_path / "check")
+    assert run(tmp_path / "check").startswith("Passed")
+
+
 def test_messages_survive_interrupts(tmp_path):
     script = Script()
     script.hop = 1

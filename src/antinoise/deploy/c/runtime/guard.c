@@ -4,10 +4,15 @@
  * it really heard while the drive was down. A further duck soon after is a strike.
  */
 
-/* The next sample's rate. It falls as 1 / n, so that an offset is found soon and then left alone. */
-static double slower(const Guard *g, double offset_rate)
+/* An offset is a running mean in which each sample counts inversely to the level at the time. So it is
+ * found soon, as 1 / n, and a loud passage leaves nothing behind in the quiet that follows. */
+static void next_offset_rate(const Guard *g, double *rate, double *level, double power)
 {
-    return LARGER(offset_rate - offset_rate * offset_rate, g->least_offset_rate);
+    const double new_level = LARGER(*level * g->level_release, power);
+    const double share = *rate * (*level > 0 ? *level : new_level);
+    const double next = new_level > 0 ? share / (share + (1 - g->usual_offset_rate) * new_level) : *rate;
+    *rate = SMALLER(LARGER(next, LEAST_OFFSET_SHARE * g->usual_offset_rate), g->most_offset_rate);
+    *level = new_level;
 }
 
 static void follow_reference(Guard *g, double power, int unheard)
@@ -16,10 +21,9 @@ static void follow_reference(Guard *g, double power, int unheard)
     g->reference_slow += g->slow * (power - g->reference_slow);
     if (g->hold_left > 0)
         return;
-    const int starting = g->duck < 1 && g->ducks == 0;
-    const double innocent = LARGER(CANCELLING * g->off_gain * g->reference_fast, g->heard_off);
-    if (unheard || starting || g->error_fast <= innocent)
-        g->reference_peak = LARGER(g->reference_peak * g->peak_release, g->reference_fast);
+    g->reference_peak *= g->peak_release;
+    if (unheard || g->error_fast <= QUIET * g->heard_off || (g->duck < 0.5 && g->ducks == 0))
+        g->reference_peak = LARGER(g->reference_peak, g->reference_fast);
     else if (g->reference_fast > g->reference_peak) /* in a howl it grows too, and must not excuse it */
         g->reference_peak *= g->peak_growth;
 }
@@ -27,9 +31,8 @@ static void follow_reference(Guard *g, double power, int unheard)
 /* One sample of a duck: first wait for our own sound to die down, then listen. */
 static void hold(Guard *g)
 {
-    const double depth = g->strikes ? 0.0 : SMALLER(g->duck, FIRST_DUCK);
     g->hold_left--;
-    g->duck = LARGER(g->duck - 4 * g->fast, depth);
+    g->duck = LARGER(g->duck - g->descent, 0.0);
     if (g->hold_left < g->hold_listening)
         g->heard_ducked = LARGER(g->heard_ducked, g->error_fast);
     else
@@ -38,8 +41,9 @@ static void hold(Guard *g)
         g->error_fast = g->error_slow = g->reference_fast = 0;
     if (g->hold_left == 0) {
         g->heard_off = LARGER(g->heard_off, g->heard_ducked);
+        g->reference_peak = SMALLER(g->reference_peak, CREST * g->reference_fast);
         if (g->heard_ducked < QUIET * g->heard_on)
-            g->recovery /= 4; /* it may well have been our doing */
+            g->recovery /= 2; /* it may well have been our doing */
         else
             g->heard_off = LARGER(g->heard_off, g->heard_on / 2);
     }
@@ -58,7 +62,7 @@ static int trip(Guard *g)
     g->heard_ducked = 0;
     g->hold_left = patience * (g->settling + g->listening);
     g->hold_listening = LARGER(g->listening, g->hold_left - 3 * g->settling);
-    g->recovery = 0.5 * g->fast / (double)patience;
+    g->recovery = RECOVERY * g->fast / (double)patience;
     g->probation_left = patience * g->probation;
     return faulty;
 }
@@ -70,7 +74,7 @@ static int watch(Guard *g, double reference_power, double error_power, double dr
     g->error_slow += g->slow * (error_power - g->error_slow);
     g->drive_peak = LARGER(g->drive_peak * (1 - g->slow), drive_power);
     const int unheard = MOST_MISMATCH * g->speaker_gain * g->drive_peak < LARGER(g->error_fast, error_power)
-        || (g->duck < FIRST_DUCK && g->ducks == 0);
+        || (g->duck < FAINT && g->ducks == 0);
     if (unheard)
         g->heard_off = LARGER(g->heard_off, g->error_fast);
     follow_reference(g, reference_power, unheard);
@@ -81,13 +85,16 @@ static int watch(Guard *g, double reference_power, double error_power, double dr
 
     if (g->heard_off > CREST * g->error_slow)
         g->heard_off *= g->heard_release;
-    const double expected = g->off_gain * g->reference_peak;
+    const double expected = PEAK_SHORTFALL * g->off_gain * g->reference_peak;
     const int spike =
         error_power > SAMPLE_MARGIN * LARGER(expected, CREST * g->heard_off) && g->error_fast > expected;
     const int surge = g->error_fast > FAST_MARGIN * LARGER(expected, g->heard_off);
     const int swell = g->error_slow > SLOW_MARGIN * LARGER(g->off_gain * g->reference_slow, g->heard_off);
-    if ((spike || surge || swell) && !unheard)
+    if ((spike || surge || swell) && !unheard) {
+        /* A sharp edge on the drive is a click, so only an emergency gets one. */
+        g->descent = g->fast * (spike || g->probation_left > 0 ? 4 : 0.7);
         return trip(g);
+    }
     g->duck = SMALLER(g->duck + g->recovery, 1.0);
     if (g->duck == 1 && g->probation_left > 0 && --g->probation_left == 0)
         g->strikes = 0;

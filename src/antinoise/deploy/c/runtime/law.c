@@ -29,7 +29,7 @@ static void take_references(State *s, const float *x)
         if (s->filling)
             s->filling->reference[j][s->logged] = sample;
     }
-    s->guard.reference_offset_rate = slower(&s->guard, s->guard.reference_offset_rate);
+    next_offset_rate(&s->guard, &s->guard.reference_offset_rate, &s->guard.reference_level, s->loudness);
 }
 
 /* Store r, and keep r . r. */
@@ -102,7 +102,7 @@ static void hear(State *s, const float *e)
     if (step > 0)
         for (size_t kj = 0; kj < K * J; kj++)
             add_rows(s->weights + kj * L, s->filtered[kj] + s->filtered_cursor, gains);
-    s->guard.error_offset_rate = slower(&s->guard, s->guard.error_offset_rate);
+    next_offset_rate(&s->guard, &s->guard.error_offset_rate, &s->guard.error_level, error_power);
     if (watch(&s->guard, s->loudness, error_power, s->drive_power)) {
         s->step_size *= STEP_CUT;
         s->shrinking = 1;

@@ -153,7 +153,7 @@ static void obey(State *s)
     if (c->set & ANTINOISE_SET_BYSTANDER_POWER) {
         s->guard.heard_off = LARGER(s->guard.heard_off, (double)c->bystander_power);
         s->guard.strikes = s->guard.hold_left = s->guard.probation_left = 0;
-        s->guard.recovery = 0.5 * s->guard.fast;
+        s->guard.recovery = RECOVERY * s->guard.fast;
     }
     if (c->set & ANTINOISE_SET_SECONDARY) {
         copy(s->secondary, s->next_secondary, MODEL);
