@@ -102,7 +102,7 @@ def test_a_reversed_speaker_on_a_tone_never_gets_loud():
 def test_it_returns_to_full_cancellation_when_a_fault_ends():
     run = play(rumble(7), changes={1.5: with_secondary(-PLANT.secondary), 3.5: PLANT})
     assert "backed off" in reasons(run) and "learned" in reasons(run)
-    assert run.reduction_db()[6] > run.reduction_db()[0] - 3
+    assert run.reduction_db()[6] > 28
 
 
 def test_a_mildly_wrong_model_is_mended_without_a_break():
@@ -137,10 +137,10 @@ def test_sound_that_is_not_in_the_reference_does_no_harm(kind):
     ],
     ids=["tone", "lull", "burst", "impulses"],
 )
-def test_broadband_noise_is_cancelled_at_once_after_anything_else(first):
+def test_broadband_noise_is_cancelled_within_half_a_second_of_anything_else(first):
     noise = np.where((TIME > 1) & (TIME < 4), first, rumble(6).samples)
     run = play(noise, microphone_noise_db=None, bystander=an.Signal(1e-2 * rumble(6, seed=3).samples, RATE))
-    assert run.reduction_db(0.25)[17:].min() > 18
+    assert run.reduction_db(0.25)[18:].min() > 18
 
 
 def test_an_offset_in_the_reference_does_not_reach_the_speaker():

@@ -19,7 +19,7 @@ _OPTIONS: dict[str, Any] = {
     "no_cfunc_wrapper": True,
     "_nrt": False,  # kernels never allocate, so they need not count references at each sample
 }
-_PIECE_OPTIONS = _OPTIONS | {"no_cpython_wrapper": True}
+_PIECE_OPTIONS: dict[str, Any] = _OPTIONS | {"no_cpython_wrapper": True}
 _KERNEL_FOLDERS = ("native", "control/loop", "simulation/air")
 
 

@@ -92,7 +92,7 @@ class AutoCoprocessor:
         self._canceller.interrupt()
         self._alarm, self._frames = alarm, [frame]
         silence = np.zeros_like(self.settings.start)
-        return Command("backed off", alarm.reason, filter=silence, fade=self.hop // 8, step_size=0.0)
+        return Command("backed off", alarm.reason, filter=silence, fade=self.hop // 2, step_size=0.0)
 
     def _listen(self, alarm: Alarm, frame: Frame) -> Command:
         self._frames.append(frame)

@@ -14,7 +14,7 @@ LEAST_HEADROOM, MOST_HEADROOM = 1.6, 4.0
 _AUDIBLY_LOUDER = 0.25  # in nepers of power: 1 dB
 # The most anti-noise power, over the disturbance's, that the drive may make on the path that was given.
 # An earbud that is put back in then meets no drive that was sized for the open air.
-MOST_NOMINAL_POWER = 10.0
+MOST_NOMINAL_POWER = 25.0
 _MUTED_HOPS = 1000
 _FIRST_EFFORT = 1e-3
 _MOST_EFFORT = 1e8

@@ -17,7 +17,7 @@ from antinoise.control.loop.guard import FAULT_STRIKES
 NO_HELP = 0.63  # of the error
 LOUDER = 1.4
 DOUBTFUL = 2.0
-OVERDRIVEN = 16.0  # of the modelled anti-noise
+OVERDRIVEN = 25.0  # of the modelled anti-noise
 
 _MEMORY = 0.75
 _FAINT = 1e-3  # of the whole noise

@@ -8,7 +8,7 @@ from antinoise.control.auto.bands import Bands, Frame
 from antinoise.control.auto.window import Window
 
 # The cost is log(total error) plus this times the mean over bands of log(band error).
-BAND_SHARE = 0.7
+BAND_SHARE = 0.9
 ENOUGH = 1e-3  # a band gets no extra weight for being reduced further than this
 MOST_BOOST = np.log(100)  # of a band that is louder than with control off
 _BOOST_RATE = 0.1

@@ -14,7 +14,7 @@ from antinoise.native.fir import add_convolution
 from antinoise.native.high_pass import high_pass
 from antinoise.native.vectors import LANES
 
-_DC_HZ = 8.0
+_DC_HZ = 5.0
 _LEAST_SPAN_S = 0.16
 _WEIGHTING_TAIL_S = 0.016  # how long the error weighting rings
 

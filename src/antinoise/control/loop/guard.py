@@ -20,7 +20,7 @@ PEAK_SHORTFALL = 1.5  # a peak that may grow only slowly settles this far below 
 MOST_MISMATCH = 1000.0  # a drive that would need more power gain than this over the model's is not heard
 RECOVERY = 0.25  # of the fast smoothing: 8 ms
 FAINT = 0.1  # the drive is not heard until it has faded in this far
-LEAST_OFFSET_SHARE = 0.02  # of the usual rate, however loud it has become
+LEAST_OFFSET_SHARE = 0.003  # of the usual rate, however loud it has become
 QUIET = 0.15  # a duck has brought quiet if it left this share of the error
 FAULT_STRIKES = 3
 STEP_CUT, FILTER_CUT = 0.5, 0.25  # at each duck from then on
@@ -36,6 +36,7 @@ GUARD = np.dtype(
         ("peak_growth", "f8"),
         ("heard_release", "f8"),
         ("level_release", "f8"),
+        ("bass_rate", "f8"),
         ("usual_offset_rate", "f8"),
         ("most_offset_rate", "f8"),
         ("settling", "i8"),  # for the speaker's sound to die down
@@ -79,8 +80,9 @@ def new_guard(model: Plant, enabled: bool) -> Array:
     guard["fast"], guard["slow"] = 1 / (2 * millisecond), 1 / (200 * millisecond)
     guard["peak_release"], guard["peak_growth"] = 1 - 1 / (1500 * millisecond), 1 + 1 / (120 * millisecond)
     guard["heard_release"] = 1 - 1 / (2000 * millisecond)
+    guard["bass_rate"] = 1 / (10 * millisecond)
     guard["level_release"] = 1 - 1 / (100 * millisecond)
-    guard["usual_offset_rate"], guard["most_offset_rate"] = 1 / (4000 * millisecond), 1 / (20 * millisecond)
+    guard["usual_offset_rate"], guard["most_offset_rate"] = 1 / (500 * millisecond), 1 / (20 * millisecond)
     guard["reference_offset_rate"] = guard["error_offset_rate"] = guard["most_offset_rate"]
     energy = np.cumsum((model.secondary**2).sum((0, 1)))
     guard["settling"] = np.searchsorted(energy, 0.85 * energy[-1]) + 2 * millisecond

@@ -56,10 +56,17 @@ def speak(loop: LoopState) -> None:
     if state.fade_left > 0:
         state.fade_left -= 1
         leaving = np.float32(state.fade_left) * state.fade_slope
-    gain = (state.gain - leaving * state.gain_change) * np.float32(loop.guard[0].duck)
+    guard = loop.guard[0]
+    duck = np.float32(guard.duck)
+    gain = (state.gain - leaving * state.gain_change) * duck
     for k in range(speakers):
         outputs = address(loop.outputs, (0, k, state.heard))
         y = gain * (outputs[0] + leaving * outputs[speakers * LANES])
+        if guard.enabled and abs(y) <= LARGEST_VALUE:
+            # A drive can be huge where the speaker is all but mute, and cutting that off would thump.
+            bass = address(loop.bass, (k,))
+            bass[0] += np.float32(guard.bass_rate) * (y - bass[0])
+            y += (np.float32(1) - duck) * bass[0]
         if not abs(y) <= min(state.drive_limit, np.float32(LARGEST_VALUE)):
             state.clipped_samples += 1
             state.overflowed |= not abs(y) <= LARGEST_VALUE

@@ -55,6 +55,7 @@ class LoopState(NamedTuple):
     registers: Array  # one record of REGISTERS
     guard: Array  # one record of GUARD
     offsets: Array  # (J + M,): each sensor's DC offset, followed only under the guard
+    bass: Array  # (K,): each drive's slowest part, which a duck lets down gently
     weights: Array  # (K, J, L): w
     fading: Array  # (K, J, L): the filter that is leaving, minus w
     secondary: Array  # (M, K, taps): the model of the secondary path
@@ -88,6 +89,7 @@ def new_state(model: Plant, taps: int, hop: int, *, normalised: bool, guarded: b
         registers=registers,
         guard=new_guard(model, guarded),
         offsets=np.zeros(references + microphones),
+        bass=aligned_zeros(speakers),
         weights=aligned_zeros(speakers, references, round_up(taps, LANES)),
         fading=aligned_zeros(speakers, references, taps),
         secondary=oldest_first(model.secondary),
