@@ -34,7 +34,7 @@ def sources(request, tmp_path_factory):
 
 @pytest.mark.parametrize(
     "build",
-    [["gcc", "-O2"], ["clang", "-O2", "-march=native", "-ffast-math", "-Wno-error"], ["gcc", *SANITIZED]],
+    [["gcc", "-O2"], ["clang", "-O2", "-march=native", "-ffast-math"], ["gcc", *SANITIZED]],
 )
 def test_it_builds_without_warnings_and_passes_its_self_test(build, sources, tmp_path):
     run(need(build[0]), *STRICT, *build[1:], *sources, "-o", tmp_path / "check")

@@ -92,7 +92,7 @@ def _cost(controller: Controller, tables: dict[str, Array], hop: int) -> Cost:
     history = max(controller.taps, model.secondary.shape[2])
     lines = model.references * history + model.microphones * weights
     lines += model.speakers * max(state.feedback.shape[2], 1)
-    floats = 3 * weights + 2 * model.secondary.size + 2 * lines
+    floats = 3 * weights + 2 * model.secondary.size + 2 * lines + model.speakers
     updates = model.microphones * weights if controller.step_size else 0
     return Cost(
         state_bytes=4 * floats + state.guard.nbytes + state.offsets.nbytes + _SCALAR_BYTES,

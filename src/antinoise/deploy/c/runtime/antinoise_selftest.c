@@ -4,11 +4,16 @@
  *
  * The run has noise, a sample that is no number, a command, and a bang for the guard to duck.
  */
-#include <math.h>
+#include <stdint.h>
 #include <stdio.h>
 
 #include "../antinoise.h"
 #include "antinoise_vectors.h"
+
+static const union {
+    uint32_t bits;
+    float value;
+} NO_NUMBER = {0x7FC00000u};
 
 static unsigned char state[ANTINOISE_STATE_BYTES];
 static float played[ANTINOISE_SPEAKERS][SAMPLES];
@@ -35,7 +40,7 @@ int main(void)
             x[j] = NOISE[j * SAMPLES + n]
                 + air(FEEDBACK + j * ANTINOISE_SPEAKERS * FEEDBACK_TAPS, FEEDBACK_TAPS, 1, n);
         if (n == BAD_SAMPLE_AT)
-            x[0] = NAN;
+            x[0] = NO_NUMBER.value;
         if (n == COMMAND_AT && antinoise_send_command(state, &command) != ANTINOISE_SENT)
             wrong++;
 

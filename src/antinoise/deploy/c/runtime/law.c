@@ -58,7 +58,7 @@ static void filter_references(State *s)
 static void speak(State *s, float *y)
 {
     const float leaving = s->fade_left > 0 ? (float)--s->fade_left * s->fade_slope : 0;
-    const float gain = (s->gain - leaving * s->gain_change) * (float)s->guard.duck;
+    const float duck = (float)s->guard.duck, gain = (s->gain - leaving * s->gain_change) * duck;
     s->drive_cursor = advance(s->drive_cursor, LARGER(FEEDBACK_TAPS, 1));
     s->drive_power = 0;
     for (size_t k = 0; k < K; k++) {
@@ -70,6 +70,11 @@ static void speak(State *s, float *y)
                 drive += leaving * dot(s->fading + (k * J + j) * L, x, L);
         }
         drive *= gain;
+        if (within(drive, (float)LARGEST_VALUE)) {
+            /* A drive can be huge where the speaker is all but mute, and cutting that off would thump. */
+            s->bass[k] += (float)s->guard.bass_rate * (drive - s->bass[k]);
+            drive += (1 - duck) * s->bass[k];
+        }
         if (!within(drive, (float)DRIVE_LIMIT)) {
             s->clipped_samples++;
             drive = within(drive, (float)LARGEST_VALUE) ? (float)(drive > 0 ? DRIVE_LIMIT : -DRIVE_LIMIT) : 0;

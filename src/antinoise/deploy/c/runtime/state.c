@@ -22,6 +22,7 @@ typedef struct {
     Guard guard;
     double drive_power; /* of the last sample */
     double offsets[J + M]; /* each sensor's DC offset */
+    float bass[K]; /* each drive's slowest part, which a duck lets down gently */
     int listening; /* a drive has gone out, and its error has not come back */
     int shrinking; /* the guard has asked for a smaller filter */
     unsigned long bad_samples, clipped_samples;
