@@ -38,7 +38,7 @@ def recording(name, rate=16_000):
 
 def medley(seed, rate=16_000, clips=6):
     """Clips from random places in randomly chosen recordings, at levels up to 12 dB apart."""
-    rng, names, parts = np.random.default_rng(seed), sorted(os.listdir(DATA / "noise")), []
+    rng, names, parts = np.random.default_rng(seed), sorted(p.name for p in (DATA / "noise").iterdir()), []
     sounds = {}
     for name in rng.choice(names, clips, replace=clips > len(names)):
         if name not in sounds:

@@ -15,12 +15,13 @@ from scipy.linalg.lapack import dgesv
 from antinoise import limits
 from antinoise.acoustics.arrays import Array
 
+_SHORT = 4000  # taps; past this, the compiled recursion repays the time that it takes to load
 MOST_WORK = 2**41  # taps^2 x channels^3: a few minutes
 
 
 def solve_block_toeplitz(correlation: Array, right: Array) -> Array:
     """Solve the system once."""
-    if right.shape[1] == 1:
+    if right.shape[1] == 1 and len(right) <= _SHORT:
         return solve_toeplitz(correlation[:, 0, 0], right[:, 0]).reshape(right.shape)
     return toeplitz_inverse(correlation)(right)
 
@@ -66,7 +67,11 @@ def check_size(taps: int, channels: int) -> None:
 
 
 def _first_column(correlation: Array) -> Array:
-    return solve_toeplitz(correlation, np.eye(1, len(correlation))[0])
+    if len(correlation) <= _SHORT:
+        return solve_toeplitz(correlation, np.eye(1, len(correlation))[0])
+    from antinoise.native.levinson import first_column
+
+    return first_column(correlation)
 
 
 def predictors(

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import event
+from numba.core import caching, event
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -39,7 +39,7 @@ def kernel(function: Callable[..., Any]) -> Any:
     function.__qualname__ += f"_{_source_digest():08x}"
     compiled = numba.njit(function, **_OPTIONS)
     with suppress(RuntimeError):  # no writable cache folder: compile at each start instead
-        compiled.enable_caching()
+        compiled._cache = _QuickCache(function)
     return compiled
 
 
@@ -53,6 +53,13 @@ def _source_digest() -> int:
     package = Path(__file__).parents[1]
     files = sorted(file for folder in _KERNEL_FOLDERS for file in (package / folder).glob("*.py"))
     return zlib.crc32(b"".join(file.read_bytes() for file in files))
+
+
+class _QuickCache(caching.FunctionCache):
+    """numba sets up its whole compiler before it reads the cache: 0.3 s that these kernels do not need."""
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        return self._load_overload(sig, target_context)
 
 
 class _CompileNotice(event.Listener):

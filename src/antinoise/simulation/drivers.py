@@ -42,12 +42,13 @@ class Compiled:
         self._start_s, self._clipped = controller.elapsed_s, controller.loop.status.clipped_samples
         self._echo = controller.echo or Echo(world.noise[:, :0], np.zeros((plant.speakers, 0)))
         self._events: list[Event] = []
+        self._close_loop: Any = None
         self.played = np.pad(self._echo.played, [(0, 0), (world.path_taps, 0)])[:, -world.path_taps :]
 
     def advance(self, air: Air, tracks: Tracks, n: int, stop: int) -> int:
         loop = self._controller.loop.state
-        run = entry_point(close_loop, loop, air, tracks, n, stop)
-        while (n := run(loop, air, tracks, n, stop)) < stop and not air.registers["diverged"][0]:
+        self._close_loop = self._close_loop or entry_point(close_loop, loop, air, tracks, n, stop)
+        while (n := self._close_loop(loop, air, tracks, n, stop)) < stop and not air.registers["diverged"][0]:
             if event := self._controller.exchange():
                 made_s, applied_s = (round(time_s - self._start_s, 9) for time_s in event[:2])
                 record(self._events, Event(made_s, applied_s, *event[2:]))

@@ -5,8 +5,8 @@ What tells them apart is the `variation`: the drive less what the mean filter wo
 """
 
 import numpy as np
+import scipy  # its ndimage loads on first use, which most runs never come to
 from scipy import fft
-from scipy.ndimage import convolve1d, uniform_filter1d
 
 from antinoise.acoustics.arrays import Array, fit_length
 from antinoise.acoustics.plant import Plant
@@ -61,7 +61,9 @@ class PathEstimate:
         noise = self._smooth(fft.rfft(residual * fade, size))
         # A geometric mean, since a tone tells nothing of the frequencies beside it.
         power = np.abs(fft.rfft(variation[:, taps:split] * fade, size)) ** 2 + 1e-200
-        self._excitation = np.exp(uniform_filter1d(np.log(power), self._smoothing) + np.euler_gamma)
+        self._excitation = np.exp(
+            scipy.ndimage.uniform_filter1d(np.log(power), self._smoothing) + np.euler_gamma
+        )
         if split is not None:
             count = unseen.shape[1]
             noise = np.maximum(
@@ -111,7 +113,8 @@ class PathEstimate:
         change = self._found - prior
         share = where * np.maximum(1 - 2 * self._soaked * self._noise / (self._smooth(change) + 1e-200), 0)
         return fit_length(
-            fft.irfft(prior + uniform_filter1d(share, self._smoothing) * change, self._size), taps
+            fft.irfft(prior + scipy.ndimage.uniform_filter1d(share, self._smoothing) * change, self._size),
+            taps,
         )
 
     def _rescaled(self, given: Array) -> Array:
@@ -141,4 +144,4 @@ class PathEstimate:
     def _smooth(self, values: Array) -> Array:
         """Power, averaged over the frequencies that the fit cannot tell apart."""
         kernel = np.full(self._smoothing, 1 / self._smoothing)
-        return convolve1d(np.abs(values) ** 2, kernel)
+        return scipy.ndimage.convolve1d(np.abs(values) ** 2, kernel)
