@@ -176,7 +176,7 @@ def test_an_input_is_never_written_over(tmp_path):
 
 def test_without_dask_a_scheduler_is_refused_in_one_line(monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
-    with pytest.raises(an.InputError, match=r"antinoise\[cluster\]"):
+    with pytest.raises(an.InputError, match=r"\.\[cluster\]"):
         sweep({"p": PLANT}, {"n": NOISE}, ["fixed"], scheduler="tcp://127.0.0.1:0")
 
 

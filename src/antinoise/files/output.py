@@ -41,11 +41,12 @@ def whole_folder(target: PathLike, inputs: Iterable[PathLike | None] = ()) -> It
             check_destination(destination, inputs)
         for path, destination in moves.items():
             path.replace(destination)
+        made = []
     except OSError as error:
         raise InputError(f"{target}: writing failed ({error.strerror}); nothing was changed") from None
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
-        with suppress(OSError):  # a folder that was filled stays
+        with suppress(OSError):  # a failure leaves no empty folder behind
             for folder in made:
                 folder.rmdir()
 

@@ -51,7 +51,7 @@ def command(
     from antinoise.training.recipes import preset
 
     if not all(map(find_spec, ("torch", "onnx", "onnxscript"))):
-        raise InputError("training needs PyTorch and ONNX; install them with: pip install 'antinoise[train]'")
+        raise InputError("training needs PyTorch and ONNX; in antinoise's clone, run pip install '.[train]'")
     check_destination(out, [plant_file, bank_file, *(noises or [])])
     network, labels = network.lower(), labels.lower()
     budget = {name: value for name, value in (("tracks", tracks), ("epochs", epochs)) if value is not None}

@@ -15,7 +15,7 @@ from antinoise.native.high_pass import high_pass
 from antinoise.native.vectors import LANES
 
 _DC_HZ = 5.0
-_LEAST_SPAN_S = 0.16
+_LEAST_SPAN_HOPS = 5
 _WEIGHTING_TAIL_S = 0.016  # how long the error weighting rings
 
 
@@ -47,7 +47,7 @@ class Window:
     def __init__(self, model: Plant, taps: int, hop: int) -> None:
         self.rate, self.taps, self.hop = model.sample_rate, taps, hop
         history = taps + model.secondary.shape[2] + round(_WEIGHTING_TAIL_S * self.rate)
-        self.size = fft.next_fast_len(history + max(5 * taps // 2, round(_LEAST_SPAN_S * self.rate)), True)
+        self.size = fft.next_fast_len(history + max(5 * taps // 2, _LEAST_SPAN_HOPS * hop), True)
         self.hz = fft.rfftfreq(self.size, 1 / self.rate)
         self.span = span = self.size - history
         self.weights = np.zeros(self.size)

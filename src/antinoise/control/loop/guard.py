@@ -117,7 +117,8 @@ def watch(guard: Array, reference_power: float, error_power: float, drive_power:
     expected = PEAK_SHORTFALL * g.off_gain * g.reference_peak
     spike = error_power > SAMPLE_MARGIN * max(expected, CREST * g.heard_off) and g.error_fast > expected
     surge = g.error_fast > FAST_MARGIN * max(expected, g.heard_off)
-    swell = g.error_slow > SLOW_MARGIN * max(g.off_gain * g.reference_slow, g.heard_off)
+    usual = g.off_gain * min(g.reference_slow, g.reference_peak)
+    swell = g.error_slow > SLOW_MARGIN * max(usual, g.heard_off / CREST)
     if (spike or surge or swell) and not unheard:
         # A sharp edge on the drive is a click, so only an emergency gets one.
         g.descent = g.fast * (4 if spike or g.probation_left > 0 else 0.7)
@@ -138,9 +139,10 @@ def _follow_reference(guard: Array, power: float, unheard: bool) -> None:
     if g.hold_left > 0:
         return
     g.reference_peak *= g.peak_release
+    ordinary = g.error_fast < max(g.off_gain * g.reference_peak, g.heard_off)
     if unheard or g.error_fast <= QUIET * g.heard_off or (g.duck < 0.5 and g.ducks == 0):
         g.reference_peak = max(g.reference_peak, g.reference_fast)
-    elif g.reference_fast > g.reference_peak:
+    elif ordinary and g.reference_fast > g.reference_peak:
         # In a howl the reference grows with the error, and must not be allowed to excuse it.
         g.reference_peak *= g.peak_growth
 

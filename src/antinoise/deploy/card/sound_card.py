@@ -115,7 +115,7 @@ class SoundCard:
             import sounddevice
         except (ImportError, OSError) as error:
             raise InputError(
-                f"a sound card needs sounddevice and PortAudio ({error}); run pip install 'antinoise[live]', "
+                f"a sound card needs sounddevice and PortAudio ({error}); run pip install '.[live]' in the clone, "
                 "and on Linux install libportaudio2"
             ) from None
         try:

@@ -99,7 +99,7 @@ def _follow_parent() -> None:
 @contextmanager
 def _cluster(address: str) -> Iterator[Pool]:
     if not find_spec("distributed"):
-        raise InputError("a scheduler needs Dask; install it with: pip install 'antinoise[cluster]'")
+        raise InputError("a scheduler needs Dask; in antinoise's clone, run pip install '.[cluster]'")
     import dask
     from distributed import Client, KilledWorker
     from distributed.comm import CommClosedError

@@ -22,9 +22,10 @@ static void follow_reference(Guard *g, double power, int unheard)
     if (g->hold_left > 0)
         return;
     g->reference_peak *= g->peak_release;
+    const int ordinary = g->error_fast < LARGER(g->off_gain * g->reference_peak, g->heard_off);
     if (unheard || g->error_fast <= QUIET * g->heard_off || (g->duck < 0.5 && g->ducks == 0))
         g->reference_peak = LARGER(g->reference_peak, g->reference_fast);
-    else if (g->reference_fast > g->reference_peak) /* in a howl it grows too, and must not excuse it */
+    else if (ordinary && g->reference_fast > g->reference_peak) /* a howl must not excuse itself */
         g->reference_peak *= g->peak_growth;
 }
 
@@ -89,7 +90,8 @@ static int watch(Guard *g, double reference_power, double error_power, double dr
     const int spike =
         error_power > SAMPLE_MARGIN * LARGER(expected, CREST * g->heard_off) && g->error_fast > expected;
     const int surge = g->error_fast > FAST_MARGIN * LARGER(expected, g->heard_off);
-    const int swell = g->error_slow > SLOW_MARGIN * LARGER(g->off_gain * g->reference_slow, g->heard_off);
+    const double usual = g->off_gain * SMALLER(g->reference_slow, g->reference_peak);
+    const int swell = g->error_slow > SLOW_MARGIN * LARGER(usual, g->heard_off / CREST);
     if ((spike || surge || swell) && !unheard) {
         /* A sharp edge on the drive is a click, so only an emergency gets one. */
         g->descent = g->fast * (spike || g->probation_left > 0 ? 4 : 0.7);
