@@ -47,7 +47,9 @@ def descend(
         logits = network(torch.tensor(features[..., start : start + length], device=device))
         optimiser.param_groups[0]["lr"] = recipe.rate_at(step / steps)
         optimiser.zero_grad()
-        _loss(logits, torch.tensor(regrets, device=device), soft=not recipe.as_published).backward()
+        _loss(
+            logits, recipe.sharpness * torch.tensor(regrets, device=device), soft=not recipe.as_published
+        ).backward()
         optimiser.step()
         if time.monotonic() - saved_at >= SAVE_EVERY_S:
             checkpoint.save(step + 1, network, optimiser)

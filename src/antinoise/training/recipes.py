@@ -17,6 +17,7 @@ class Recipe:
         tracks: How many different ones an epoch holds.
         crops: The share of each track that a waveform network sees, in equal stages of the run. It ends
             in an average over time, so it learns from short pieces nearly as well, and much sooner.
+        sharpness: Above 1, soft labels give the runners-up less weight.
         as_published: The paper's choices: Adam with an L2 penalty, a rate that falls tenfold twice,
             hard labels, band noises only, and Glorot's weights throughout. Otherwise: AdamW, a rate that
             warms up and then falls to zero, soft labels, varied noises for `reduction` labels, and a
@@ -29,6 +30,7 @@ class Recipe:
     learning_rate: float
     weight_decay: float
     crops: tuple[float, ...] = (1.0,)
+    sharpness: float = 1.0
     as_published: bool = False
 
     def __post_init__(self) -> None:
@@ -71,4 +73,4 @@ def preset(name: str, network: str, labels: str) -> Recipe:
     if network != "compact":
         return QUICK_WAVEFORM
     # A near tie costs no decibels, but `overlap` is judged by accuracy, which needs the exact boundary.
-    return replace(QUICK_SPECTRUM, tracks=96_000) if labels == "overlap" else QUICK_SPECTRUM
+    return replace(QUICK_SPECTRUM, tracks=96_000, sharpness=3) if labels == "overlap" else QUICK_SPECTRUM
