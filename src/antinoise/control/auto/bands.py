@@ -24,7 +24,7 @@ class Bands:
 
     def __init__(self, hop: int, sample_rate: int) -> None:
         self._window = np.hanning(2 * hop + 2)[1:-1]
-        self._hz = hz = fft.rfftfreq(2 * hop, 1 / sample_rate)
+        hz = fft.rfftfreq(2 * hop, 1 / sample_rate)
         starts = [0]
         for start in np.searchsorted(hz, 1000 * 10 ** (np.arange(-19.5, 26) / 10)):
             if starts[-1] + 2 <= start < 0.93 * len(hz):

@@ -9,11 +9,10 @@ from antinoise.control.auto.canceller import Canceller, Settings
 from antinoise.control.auto.probe import Probe, probe_shape
 from antinoise.control.auto.watchdog import Alarm, Watchdog
 from antinoise.control.auto.window import Window
-from antinoise.control.loop.guard import CREST, FAULT_STRIKES
+from antinoise.control.loop.guard import CREST, FAULT_STRIKES, echo_samples
 from antinoise.control.messages import Command, Report
 
 HOP_S = 0.032
-_ECHO_FRAMES = 3  # a command is a hop late, and a frame is two hops long
 _LISTENING_FRAMES = 2
 _RELAPSE_S = 2.0  # an alarm this soon after a probe makes the next probe longer
 _PROBE_VALID_S = 30.0
@@ -25,6 +24,8 @@ class AutoCoprocessor:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.hop = max(16, round(HOP_S * settings.model.sample_rate))
+        # A command is a hop late and a frame is two hops long; then the drive's echo must die down.
+        self._echo_frames = 3 + echo_samples(settings.model) // self.hop
         self.reset()
 
     def reset(self) -> None:
@@ -37,8 +38,7 @@ class AutoCoprocessor:
         self._frames: list[Frame] = []  # since the alarm
         self._probe: Probe | None = None
         self._since_probe_s = np.inf
-        self._blind = self._relapses = self._ducks = 0
-        self._runaways = 0
+        self._blind = self._relapses = self._ducks = self._runaways = 0
 
     def gap(self) -> None:
         """Samples were lost. Nothing is learned until the join has left the window."""
@@ -96,13 +96,12 @@ class AutoCoprocessor:
 
     def _listen(self, alarm: Alarm, frame: Frame) -> Command:
         self._frames.append(frame)
-        if len(self._frames) <= _ECHO_FRAMES + _LISTENING_FRAMES:
+        if len(self._frames) <= self._echo_frames + _LISTENING_FRAMES:
             # With the filter at zero, the guard has nothing left to hold down.
             return Command("backed off", "listening with the drive down", bystander_power=0.0)
         self._alarm = None
-        if not self._watchdog.confirms(
-            alarm, np.sum([f.powers for f in self._frames[-_LISTENING_FRAMES:]], 0)
-        ):
+        heard = np.sum([frame.powers for frame in self._frames[-_LISTENING_FRAMES:]], 0)
+        if not self._watchdog.confirms(alarm, heard):
             return self._canceller.deliver("held", "it is no quieter with the drive down, so control resumes")
         _, error, anti_noise, _ = self._frames[0].powers.sum(1)
         overshoot = min((1 + np.sqrt(error / (anti_noise + 1e-200))) ** 2, 1e3)

@@ -61,14 +61,10 @@ class PathEstimate:
         noise = self._smooth(fft.rfft(residual * fade, size))
         # A geometric mean, since a tone tells nothing of the frequencies beside it.
         power = np.abs(fft.rfft(variation[:, taps:split] * fade, size)) ** 2 + 1e-200
-        self._excitation = np.exp(
-            scipy.ndimage.uniform_filter1d(np.log(power), self._smoothing) + np.euler_gamma
-        )
-        if split is not None:
-            count = unseen.shape[1]
-            noise = np.maximum(
-                noise, self._smooth(fft.rfft(unseen * np.hanning(count), size)) * 2 * length / count
-            )
+        self._excitation = np.exp(self._average(np.log(power)) + np.euler_gamma)
+        if count := unseen.shape[1]:
+            unseen_noise = self._smooth(fft.rfft(unseen * np.hanning(count), size)) * 2 * length / count
+            noise = np.maximum(noise, unseen_noise)
         self._noise = noise[:, None] / (self._excitation + 1e-200) + 1e-200  # in terms of the path
         # The fit flattens the path where the variation was all but absent, and that is no measurement.
         self._reached = self._excitation > 1e-7 * self._excitation.mean(1, keepdims=True)
@@ -112,10 +108,7 @@ class PathEstimate:
     def _blended(self, prior: Array, where: Array, taps: int) -> Array:
         change = self._found - prior
         share = where * np.maximum(1 - 2 * self._soaked * self._noise / (self._smooth(change) + 1e-200), 0)
-        return fit_length(
-            fft.irfft(prior + scipy.ndimage.uniform_filter1d(share, self._smoothing) * change, self._size),
-            taps,
-        )
+        return fit_length(fft.irfft(prior + self._average(share) * change, self._size), taps)
 
     def _rescaled(self, given: Array) -> Array:
         """The response of `given` at the delay, and the gain for each speaker, that fit best."""
@@ -126,9 +119,8 @@ class PathEstimate:
         strength = (weights * np.abs(prior) ** 2).sum((0, 2))[:, None] + 1e-200
         delays = np.arange(-(taps // 8), taps // 2 + 1)
         # A tone fits many delays equally well, and then the least is the likeliest.
-        delay = delays[
-            ((match[:, delays] ** 2 / strength).sum(0) * (1 - 0.3 * np.abs(delays) / taps)).argmax()
-        ]
+        fit = (match[:, delays] ** 2 / strength).sum(0) * (1 - 0.3 * np.abs(delays) / taps)
+        delay = delays[fit.argmax()]
         prior *= (match[:, delay, None] / strength) * np.exp(-2j * np.pi * fft.rfftfreq(size) * delay)
         return prior
 
@@ -142,6 +134,8 @@ class PathEstimate:
         return float((self._counts * np.abs(path) ** 2).sum())
 
     def _smooth(self, values: Array) -> Array:
-        """Power, averaged over the frequencies that the fit cannot tell apart."""
-        kernel = np.full(self._smoothing, 1 / self._smoothing)
-        return scipy.ndimage.convolve1d(np.abs(values) ** 2, kernel)
+        return self._average(np.abs(values) ** 2)
+
+    def _average(self, values: Array) -> Array:
+        """Over the frequencies that the fit cannot tell apart."""
+        return scipy.ndimage.convolve1d(values, np.full(self._smoothing, 1 / self._smoothing))

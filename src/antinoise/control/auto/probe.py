@@ -6,13 +6,15 @@ hop. The part of the error that flips with it came through the secondary path.
 
 import numpy as np
 from scipy import fft
+from scipy.linalg import hadamard
 
-from antinoise.acoustics.arrays import Array, fit_length
+from antinoise.acoustics.arrays import Array, fit_length, power_of_two
 from antinoise.acoustics.plant import Plant
 from antinoise.control.auto.bands import Bands
 from antinoise.control.auto.effort import MOST_HEADROOM
 from antinoise.control.auto.path_estimate import PathEstimate, fitted_taps, samples_needed
-from antinoise.control.auto.window import Window, through
+from antinoise.control.auto.window import Window
+from antinoise.design.convolution import convolve
 
 PROBE_POWER = 0.08  # at the error microphones, over the noise: a third of a decibel louder
 _MOST_PROBE_POWER = 0.5  # by the given model, however faintly it is heard
@@ -40,26 +42,25 @@ class Probe:
         """`shape` is the filter to probe with; the speakers may be `overshoot` times louder than modelled."""
         self._window, self._given = window, model.secondary
         rate, self._taps = model.sample_rate, fitted_taps(model, window.taps)
-        shortest = samples_needed(model, self._taps)
+        shortest = max(samples_needed(model, self._taps), 3 * power_of_two(model.speakers + 1) * window.hop)
         self._longest = max(_LONGEST_S * rate, 2 * shortest)
         self._length = min(shortest * 2**doublings, self._longest)
-        self._rng = np.random.default_rng(0)
-        self._signs = np.ones(model.speakers)
+        # Each speaker's signs sum to zero, and are orthogonal to every other's.
+        self._signs = hadamard(power_of_two(model.speakers + 1))[:, 1 : 1 + model.speakers]
+        self._hops = 0
         self._heard: list[Array] = []
 
         self._shape, self._most_power = shape, _MOST_PROBE_POWER
         if model.drive_limit is not None:
-            drive = window.in_time(through(window.transform(shape), window.transform(window.x)))[
-                :, window.taps :
-            ]
+            drive = convolve(shape, window.x)[:, window.taps :]
             room = (model.drive_limit / MOST_HEADROOM) ** 2 / (drive.var(1).max() + 1e-200)
             self._most_power = min(self._most_power, room)
         self._power = min(PROBE_POWER / max(overshoot, 1.0), self._most_power)
 
     def filter(self) -> Array:
-        """The probe for the next hop. Signs come in opposite pairs, so that they never add up."""
-        self._signs = -self._signs if len(self._heard) % 2 else self._rng.choice([-1, 1], len(self._signs))
-        return np.sqrt(self._power) * self._signs[:, None, None] * self._shape
+        """The probe for the next hop."""
+        self._hops += 1
+        return np.sqrt(self._power) * self._signs[self._hops % len(self._signs), :, None, None] * self._shape
 
     def quieter(self) -> None:
         self._power /= 4

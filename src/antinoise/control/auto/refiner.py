@@ -18,6 +18,7 @@ _EVIDENCE_GAIN = 1.5
 LEAST_DOUBT, MOST_DOUBT = 2.0, 4.5
 # A steady tone that is not in the reference can be chased a little, at the cost of noise beside it.
 LEAST_CORRELATION = 0.1
+_FIRST_DRIVE = 10.0  # in power, over what a speaker of mean gain would need
 _PIECES = 8
 
 
@@ -117,6 +118,9 @@ class Refiner:
             MOST_STEP,
             max(IDLE_STEP * self.trust, least_step * min(1.0, cancelled)) + self.evidence.step(self.trust),
         )
+        # However wrong the model, one step may not multiply the drive.
+        room = energy(drive) + _FIRST_DRIVE * energy(window.disturbance) / window.speaker_gain
+        step = min(step, math.sqrt(room / (length**2 * energy(extra_drive) + 1e-200)))
         self._direction, self._taken = length * response, step
         self.filter = self.filter + step * length * direction
         self._response = self._response + step * self._direction

@@ -73,6 +73,12 @@ GUARD = np.dtype(
 )
 
 
+def echo_samples(model: Plant) -> int:
+    """How long the speakers take to deliver most of their sound."""
+    energy = np.cumsum((model.secondary**2).sum((0, 1)))
+    return int(np.searchsorted(energy, 0.85 * energy[-1]))
+
+
 def new_guard(model: Plant, enabled: bool) -> Array:
     """One record of GUARD."""
     guard, millisecond = np.zeros(1, GUARD), max(model.sample_rate / 1000, 1)
@@ -84,8 +90,7 @@ def new_guard(model: Plant, enabled: bool) -> Array:
     guard["level_release"] = 1 - 1 / (100 * millisecond)
     guard["usual_offset_rate"], guard["most_offset_rate"] = 1 / (500 * millisecond), 1 / (20 * millisecond)
     guard["reference_offset_rate"] = guard["error_offset_rate"] = guard["most_offset_rate"]
-    energy = np.cumsum((model.secondary**2).sum((0, 1)))
-    guard["settling"] = np.searchsorted(energy, 0.85 * energy[-1]) + 2 * millisecond
+    guard["settling"] = echo_samples(model) + 2 * millisecond
     # Listening spans a period of a low voice, unless the settling has used up the time for it.
     guard["listening"] = max(5 * millisecond, 14 * millisecond - guard["settling"][0])
     guard["probation"] = 1000 * millisecond

@@ -1,7 +1,7 @@
 """Deciding, with no model, that control makes it louder than silence would.
 
-The sample loop's guard acts within milliseconds, but a howl that builds slowly raises the reference along
-with the error and so passes it. This check is slower, and trusts only what is heard with the speakers muted.
+The sample loop's guard acts within milliseconds, but lets an error that is only a few decibels too loud
+carry on. This check is slower, and trusts only what is heard with the speakers muted.
 """
 
 import numpy as np
