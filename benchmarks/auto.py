@@ -90,7 +90,7 @@ def cases():
         ]
     ):
         means, loudest = [], []
-        for noise in (real.medley(1000 + 100 * seed + take, truth.sample_rate) for take in range(3)):
+        for noise in (real.medley(2000 + 100 * seed + take, truth.sample_rate) for take in range(3)):
             disturbance = noisy(noise, truth)
             kinds = [an.Auto] if model.primary is None else [an.Fixed, an.Hybrid, an.Auto]
             runs = [
@@ -108,7 +108,7 @@ def parts():
     rate, car = 48_000, real.PLANTS / "car"
     road, cabin = (an.load_audio(car / f"{name}.wav").pick(0) for name in ("reference", "disturbance"))
     seat = an.Plant(secondary=np.load(car / "secondary_path.npy"), sample_rate=rate)
-    limited = duct.replace(drive_limit=0.25)
+    limited, leak = duct.replace(drive_limit=0.25), 0.1 * np.pad(duct.secondary.ravel(), (40, 0))
 
     def mean(run):
         return "diverges" if run.mean_reduction_db is None else run.mean_reduction_db
@@ -129,12 +129,7 @@ def parts():
         "Reversed speaker": (noise, duct.replace(secondary=-duct.secondary), duct, mean),
         "Car, worst band": (road, seat, seat, worst_band),
         "Drive limit": (noise, limited, limited, mean),
-        "Speaker 20 dB louder, loudest 10 ms": (
-            noise,
-            duct.replace(secondary=10 * duct.secondary),
-            duct,
-            peak,
-        ),
+        "Howl, loudest 10 ms": (noise, duct.replace(feedback=leak), duct, peak),
     }
     header("Switched off", *columns)
     for name, options in {

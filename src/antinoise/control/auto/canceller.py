@@ -60,6 +60,11 @@ class Canceller:
         self._levels = np.zeros(2)  # of the reference and the error, at the last steps
         self._step, self._steps, self._rested = 1.0, 0, 0
 
+    @property
+    def muted(self) -> bool:
+        """Whether some band is being left alone."""
+        return self._effort.muted
+
     def interrupt(self) -> None:
         """The next hop will not follow on from the last."""
         self._step = 1.0
@@ -147,7 +152,8 @@ class Canceller:
 
     def _renew(self) -> None:
         flat = "weighting" in self._settings.without
-        self._refiner.renew(np.ones(1) if flat else self._weighting.response(), self._effort.spectrum)
+        weighting = np.ones(1) if flat else self._weighting.response()
+        self._refiner.renew(weighting, self._effort.spectrum(weighting))
 
     def _wins(self, index: int) -> bool:
         """Try a bank filter against the present one, and take it if it is clearly better."""

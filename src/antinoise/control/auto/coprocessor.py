@@ -85,7 +85,8 @@ class AutoCoprocessor:
 
     def _back_off(self, alarm: Alarm, frame: Frame) -> Command:
         # A band that one probe has not settled will not be settled by another.
-        if alarm.faint or (not alarm.bands.all() and self._since_probe_s < _PROBE_VALID_S):
+        probed = self._since_probe_s < _PROBE_VALID_S
+        if not alarm.bands.all() and (probed or (alarm.faint and not self._canceller.muted)):
             self._canceller.mute(alarm.bands)
             self._watchdog.forget()
             return Command("backed off", f"{alarm.reason}, so that band is left alone")

@@ -30,7 +30,11 @@ class Effort:
 
     @property
     def active(self) -> bool:
-        return self.penalty >= _FIRST_EFFORT or bool(self._muted_for.any())
+        return self.penalty >= _FIRST_EFFORT or self.muted
+
+    @property
+    def muted(self) -> bool:
+        return bool(self._muted_for.any())
 
     def mute(self, bands: Array, muting: float) -> None:
         """For a time, count the drive in `bands`, a mask, as `muting` times its modelled sound."""
@@ -40,14 +44,15 @@ class Effort:
     def unmute(self) -> None:
         self._muted_for[:] = 0
 
-    def spectrum(self, weighted_secondary: Array) -> Array:
+    def spectrum(self, weighting: Array) -> Array:
         """The penalty at each of the window's frequencies, in the units of the weighted error."""
         penalty = np.full(len(self._window.hz), self.penalty * self._window.speaker_gain)
-        if self._muted_for.any():
+        if self.muted:
             muted = np.interp(
                 self._window.hz, self._centres_hz, (self._muting * (self._muted_for > 0)) ** 0.25
             )
-            penalty += muted**4 * (np.abs(weighted_secondary) ** 2).sum((0, 1))
+            gain = np.maximum(np.abs(self._window.secondary), np.abs(self._nominal)) ** 2
+            penalty += muted**4 * np.abs(weighting) ** 2 * gain.sum((0, 1))
         return penalty
 
     def update(self, drive: Array, loudest_band: float, relearned: bool) -> float:

@@ -85,10 +85,12 @@ class PathEstimate:
             return None
         rescaled = self._rescaled(given)
         if (self._reached * np.abs(rescaled) ** 2 / self._noise).sum() > _TELLING and self._fits(rescaled):
-            return self._blended(rescaled, self._reached, given.shape[2])
-        if self._misalignment < _CLOSE:
-            return self._blended(fft.rfft(present, self._size), self._reached, given.shape[2])
-        return None
+            prior = rescaled
+        elif self._misalignment < _CLOSE:
+            prior = fft.rfft(present, self._size)
+        else:
+            return None
+        return self._blended(prior, self._measurable(prior, 10 * self._soaked), given.shape[2])
 
     def agrees_with(self, path: Array) -> bool:
         return self._fits(fft.rfft(path, self._size))
@@ -102,12 +104,21 @@ class PathEstimate:
         prior, found = fft.rfft(present, self._size), self._smooth(self._found)
         modelled = self._smooth(prior)
         plausible = (found > modelled / _MOST_CHANGE) & (found < modelled * _MOST_CHANGE)
-        believed = self._reached & (np.minimum(found, modelled) > _PLAIN * self._noise) & plausible
-        return self._blended(prior, believed, present.shape[2])
+        believed = self._measurable(prior, _PLAIN) & plausible
+        return self._blended(prior, believed, present.shape[2], doubt=1.0)
 
-    def _blended(self, prior: Array, where: Array, taps: int) -> Array:
+    def _measurable(self, prior: Array, margin: float) -> Array:
+        """Where the path stands `margin` above the noise. The prior must too, since a fit to noise is huge."""
+        return self._reached & (
+            np.minimum(self._smooth(self._found), self._smooth(prior)) > margin * self._noise
+        )
+
+    def _blended(self, prior: Array, where: Array, taps: int, doubt: float | None = None) -> Array:
+        """Move `prior` to the path found, as far as the change stands out from `doubt` times the noise."""
         change = self._found - prior
-        share = where * np.maximum(1 - 2 * self._soaked * self._noise / (self._smooth(change) + 1e-200), 0)
+        share = where * np.maximum(
+            1 - (doubt or 2 * self._soaked) * self._noise / (self._smooth(change) + 1e-200), 0
+        )
         return fit_length(fft.irfft(prior + self._average(share) * change, self._size), taps)
 
     def _rescaled(self, given: Array) -> Array:

@@ -1,7 +1,6 @@
 """A Newton step on the filter each hop, as long as fresh samples bear it out."""
 
 import math
-from collections.abc import Callable
 
 import numpy as np
 
@@ -71,10 +70,9 @@ class Refiner:
         self._direction: Array | None = None
         self._taken = 0.0
 
-    def renew(self, weighting: Array, effort: Callable[[Array], Array]) -> None:
-        """Take up a new error weighting, and the penalty on the drive that `effort` gives for it."""
+    def renew(self, weighting: Array, penalty: Array) -> None:
+        """Take up a new error weighting, and a new penalty on the drive at each frequency."""
         self._weighting, self._secondary = weighting, self._window.secondary * weighting
-        penalty = effort(self._secondary)
         # The penalty is summed over frequency, which counts the whole window evenly.
         self._effort = penalty * self._window.weights.mean()
         self._adjoint = self._secondary.conj().swapaxes(0, 1)

@@ -20,7 +20,7 @@ DOUBTFUL = 2.0
 OVERDRIVEN = 25.0  # of the modelled anti-noise
 
 _MEMORY = 0.75
-_FAINT = 1e-3  # of the whole noise
+_FAINT = 1e-4  # of the whole noise
 # How many hops in a row each condition must hold.
 _LOUD_HOPS, _BYSTANDER_HOPS, _OVERDRIVEN_HOPS, _DOUBTFUL_HOPS = 3, 4, 8, 32
 _FIRST_PATIENCE, _MOST_PATIENCE = 32, 2048  # with no sign that control helps; doubled at each alarm
