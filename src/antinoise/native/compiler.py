@@ -37,7 +37,7 @@ def kernel(function: Callable[..., Any]) -> Any:
     """A compiled function that Python calls, cached on disk."""
     # numba names the cache after the function, and would miss a change in a piece from another file.
     function.__qualname__ += f"_{_source_digest():08x}"
-    compiled = numba.njit(function, **_OPTIONS)
+    compiled: Any = numba.njit(function, **_OPTIONS)
     with suppress(RuntimeError):  # no writable cache folder: compile at each start instead
         compiled._cache = _QuickCache(function)
     return compiled

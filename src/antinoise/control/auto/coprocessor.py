@@ -117,13 +117,12 @@ class AutoCoprocessor:
     def _learn(self, probe: Probe, strikes: int) -> Command:
         if strikes >= FAULT_STRIKES:
             probe.quieter()
-        found = probe.hear(self._canceller.secondary)
-        if found is None:
+        secondary = probe.hear(self._canceller.secondary)
+        if secondary is None:
             return self._probing(probe)
         self._probe, self._since_probe_s = None, 0.0
-        secondary, unchanged = found
-        # If it keeps running away on the right path, the speaker reaches the reference microphone.
-        restraint = 3 ** min(self._runaways - 1, 5) - 1 if unchanged and self._runaways else 0
+        # If it runs away on one learned path after another, the speaker reaches the reference microphone.
+        restraint = 4 ** min(max(self._runaways - 2, 0), 4) - 1
         return self._canceller.start_over(secondary, restraint)
 
     def _probing(self, probe: Probe) -> Command:

@@ -92,9 +92,6 @@ class PathEstimate:
             return None
         return self._blended(prior, self._measurable(prior, 10 * self._soaked), given.shape[2])
 
-    def agrees_with(self, path: Array) -> bool:
-        return self._fits(fft.rfft(path, self._size))
-
     def mended(self, present: Array) -> Array:
         """The present model, changed only at frequencies where the error plainly answered the variation.
 
@@ -108,7 +105,7 @@ class PathEstimate:
         return self._blended(prior, believed, present.shape[2], doubt=1.0)
 
     def _measurable(self, prior: Array, margin: float) -> Array:
-        """Where the path stands `margin` above the noise. The prior must too, since a fit to noise is huge."""
+        """Where the path stands `margin` above the noise, and the prior too: a fit to noise is huge."""
         return self._reached & (
             np.minimum(self._smooth(self._found), self._smooth(prior)) > margin * self._noise
         )

@@ -68,8 +68,8 @@ class Probe:
     def drop_samples(self) -> None:
         self._heard.clear()
 
-    def hear(self, present: Array) -> tuple[Array, bool] | None:
-        """The secondary path, once an attempt has found it, and whether `present` was right after all."""
+    def hear(self, present: Array) -> Array | None:
+        """The secondary path, once an attempt has found it."""
         self._heard.append(self._window.newest)
         if len(self._heard) * self._window.hop < self._length:
             return None
@@ -80,7 +80,7 @@ class Probe:
         estimate = PathEstimate(reference, drive, error, self._taps)
         secondary = estimate.after_probe(self._given, present)
         if secondary is not None:
-            return secondary, estimate.agrees_with(present)
+            return secondary
         self._length = min(2 * self._length, self._longest)
         wanted = PROBE_POWER * error.var(1).sum() / (estimate.heard + 1e-200)
         self._power = min(self._power * min(wanted, 100), self._most_power)

@@ -22,6 +22,7 @@ RECOVERY = 0.25  # of the fast smoothing: 8 ms
 FAINT = 0.1  # the drive is not heard until it has faded in this far
 LEAST_OFFSET_SHARE = 0.003  # of the usual rate, however loud it has become
 QUIET = 0.15  # a duck has brought quiet if it left this share of the error
+HOWL_SETTLING = 4
 FAULT_STRIKES = 3
 STEP_CUT, FILTER_CUT = 0.5, 0.25  # at each duck from then on
 MOST_STRIKES = 8
@@ -168,6 +169,8 @@ def _hold(guard: Array) -> None:
     if g.hold_left == 0:
         g.heard_off = max(g.heard_off, g.heard_ducked)
         g.reference_peak = min(g.reference_peak, CREST * g.reference_fast)
+        if g.strikes >= FAULT_STRIKES and g.reference_fast > 0:  # a long listen outweighs what was believed
+            g.off_gain = min(g.off_gain, g.heard_ducked / (2 * g.reference_fast))
         if g.heard_ducked < QUIET * g.heard_on:
             g.recovery /= 2  # it may well have been our doing
         else:
@@ -185,8 +188,10 @@ def _trip(guard: Array) -> bool:
         g.heard_off = 0.0  # short ducks may have heard our own echo
     g.ducks += 1
     g.heard_on, g.heard_ducked = g.error_fast, 0.0
-    g.hold_left = patience * (g.settling + g.listening)
-    g.hold_listening = max(g.listening, g.hold_left - 3 * g.settling)
+    # If the reference has risen too it may be a howl, which picks a resonance and so rings on.
+    settling = g.settling * (HOWL_SETTLING if g.reference_fast > 2 * g.reference_peak else 1)
+    g.hold_left = patience * (settling + g.listening)
+    g.hold_listening = max(g.listening, g.hold_left - 3 * settling)
     g.recovery = RECOVERY * g.fast / patience
     g.probation_left = patience * g.probation
     return faulty

@@ -115,8 +115,8 @@ class SoundCard:
             import sounddevice
         except (ImportError, OSError) as error:
             raise InputError(
-                f"a sound card needs sounddevice and PortAudio ({error}); run pip install '.[live]' in the clone, "
-                "and on Linux install libportaudio2"
+                f"a sound card needs sounddevice and PortAudio ({error}); "
+                "run pip install '.[live]' in the clone, and on Linux install libportaudio2"
             ) from None
         try:
             yield sounddevice

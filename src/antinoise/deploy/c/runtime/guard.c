@@ -43,6 +43,8 @@ static void hold(Guard *g)
     if (g->hold_left == 0) {
         g->heard_off = LARGER(g->heard_off, g->heard_ducked);
         g->reference_peak = SMALLER(g->reference_peak, CREST * g->reference_fast);
+        if (g->strikes >= FAULT_STRIKES && g->reference_fast > 0) /* a long listen outweighs belief */
+            g->off_gain = SMALLER(g->off_gain, g->heard_ducked / (2 * g->reference_fast));
         if (g->heard_ducked < QUIET * g->heard_on)
             g->recovery /= 2; /* it may well have been our doing */
         else
@@ -61,8 +63,10 @@ static int trip(Guard *g)
     g->ducks++;
     g->heard_on = g->error_fast;
     g->heard_ducked = 0;
-    g->hold_left = patience * (g->settling + g->listening);
-    g->hold_listening = LARGER(g->listening, g->hold_left - 3 * g->settling);
+    /* If the reference has risen too it may be a howl, which picks a resonance and so rings on. */
+    const long settling = g->settling * (g->reference_fast > 2 * g->reference_peak ? HOWL_SETTLING : 1);
+    g->hold_left = patience * (settling + g->listening);
+    g->hold_listening = LARGER(g->listening, g->hold_left - 3 * settling);
     g->recovery = RECOVERY * g->fast / (double)patience;
     g->probation_left = patience * g->probation;
     return faulty;
