@@ -37,7 +37,10 @@ def test_the_cnn_loses_little_on_fresh_tracks(cnn):
 def test_the_overlap_cnn_names_the_band_for_the_fxlms_bank():
     bank, rng = an.fxlms_bank(PLANT), np.random.default_rng(2022)
     tracks = (band_track(16_000, 1, rng) for _ in range(150))
-    assert assess(shipped_selector(bank), tracks, Labeller("overlap", PLANT, bank)).accuracy > 0.95
+    network = an.load_selector(MODELS / "paper-overlap.onnx")
+    network.check_fits(bank)
+    assert assess(network, tracks, Labeller("overlap", PLANT, bank)).accuracy > 0.95
+    assert shipped_selector(bank) is None
 
 
 @pytest.mark.parametrize("name", ["Mix_Aircraft_Traffic.wav", "Connect_Aircraft_Traffic.wav"])

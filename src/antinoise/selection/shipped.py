@@ -10,13 +10,16 @@ MODELS = Path(__file__).with_name("models")
 
 
 def shipped_selector(bank: Bank) -> NetworkSelector | None:
-    """The shipped network that was trained for `bank`, if there is one."""
-    return next((_ready(selector) for selector in _shipped() if not selector.stamp.mismatch(bank)), None)
+    """The default CNN, if it was trained for `bank`.
+
+    The network that was trained on `overlap` labels is never a default: it cancels far less.
+    """
+    return None if _default().stamp.mismatch(bank) else _ready(_default())
 
 
 @cache
-def _shipped() -> list[NetworkSelector]:
-    return [read_selector(path) for path in sorted(MODELS.glob("*.onnx"))]
+def _default() -> NetworkSelector:
+    return read_selector(MODELS / "paper-reduction.onnx")
 
 
 _ready = cache(NetworkSelector.warmed_up)
