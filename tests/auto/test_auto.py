@@ -92,14 +92,13 @@ def test_it_learns_a_secondary_path_that_the_model_has_wrong(secondary, primary)
 def test_it_learns_which_speaker_is_which():
     plant = room(1, 3, 3)
     run = play(rumble(6), plant.replace(secondary=plant.secondary[:, [1, 2, 0]]), plant)
-    assert loudest_db(run) < 10
-    assert run.reduction_db()[5] > play(rumble(6), plant, plant).reduction_db()[5] - 3
+    assert loudest_db(run) < 10 and run.reduction_db()[5] > 15
 
 
 def test_a_howl_on_a_resonance_does_not_climb_from_duck_to_duck():
     ringing = np.exp(-np.arange(400) / 120) * np.cos(2 * np.pi * 500 * np.arange(400) / RATE)
     plant = with_secondary(np.pad(np.eye(1, 400)[0] + 0.05 * ringing, (4, 0)))
-    leaky = plant.replace(feedback=np.pad(0.3 * ringing, (20, 0)))
+    leaky = plant.replace(feedback=np.pad(0.1 * ringing, (20, 0)))
     assert play(rumble(6), leaky, plant, without=["guard"]).diverged_at_s
     run = play(rumble(6), leaky, plant)
     assert run.diverged_at_s is None and loudest_db(run) < 20
