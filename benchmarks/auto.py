@@ -90,7 +90,7 @@ def cases():
         ]
     ):
         means, loudest = [], []
-        for noise in (real.medley(2000 + 100 * seed + take, truth.sample_rate) for take in range(3)):
+        for noise in (real.medley(3000 + 100 * seed + take, truth.sample_rate) for take in range(3)):
             disturbance = noisy(noise, truth)
             kinds = [an.Auto] if model.primary is None else [an.Fixed, an.Hybrid, an.Auto]
             runs = [

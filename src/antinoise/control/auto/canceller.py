@@ -71,8 +71,8 @@ class Canceller:
         if self._tracker is not None:
             self._tracker.forget()
 
-    def mute(self, bands: Array) -> None:
-        self._effort.mute(bands, _MUTING)
+    def mute(self, bands: Array, hops: int) -> None:
+        self._effort.mute(bands, _MUTING, hops)
         self._steps = 0
 
     def deliver(self, action: str, reason: str) -> Command:

@@ -16,6 +16,7 @@ HOP_S = 0.032
 _LISTENING_FRAMES = 2
 _RELAPSE_S = 2.0  # an alarm this soon after a probe makes the next probe longer
 _PROBE_VALID_S = 30.0
+_FAINT_S = 4.0
 
 
 class AutoCoprocessor:
@@ -87,7 +88,8 @@ class AutoCoprocessor:
         # A band that one probe has not settled will not be settled by another.
         probed = self._since_probe_s < _PROBE_VALID_S
         if not alarm.bands.all() and (probed or (alarm.faint and not self._canceller.muted)):
-            self._canceller.mute(alarm.bands)
+            # A faint band may be a loud one when the noise changes, so it is soon tried again.
+            self._canceller.mute(alarm.bands, round((_PROBE_VALID_S if probed else _FAINT_S) / HOP_S))
             self._watchdog.forget()
             return Command("backed off", f"{alarm.reason}, so that band is left alone")
         self._canceller.interrupt()

@@ -36,10 +36,10 @@ class Effort:
     def muted(self) -> bool:
         return bool(self._muted_for.any())
 
-    def mute(self, bands: Array, muting: float) -> None:
-        """For a time, count the drive in `bands`, a mask, as `muting` times its modelled sound."""
+    def mute(self, bands: Array, muting: float, hops: int = _MUTED_HOPS) -> None:
+        """For `hops`, count the drive in `bands`, a mask, as `muting` times its modelled sound."""
         self._muting[bands] = muting
-        self._muted_for[bands] = _MUTED_HOPS
+        self._muted_for[bands] = hops
 
     def unmute(self) -> None:
         self._muted_for[:] = 0

@@ -17,6 +17,7 @@ _MOST_UNKNOWNS = 2**13
 _SHORTEST_S = 0.4
 _MOST_CHANGE = 40.0  # in power, that is believed without a probe
 _PLAIN = 3.0  # the answer to a variation, over the noise
+_SMOOTH = 0.4  # the share of a change that neighbouring frequencies must have in common
 _TELLING = 150.0  # likewise, summed over all frequencies
 _CLOSE = 0.05  # a relative squared error of -13 dB
 
@@ -101,7 +102,12 @@ class PathEstimate:
         prior, found = fft.rfft(present, self._size), self._smooth(self._found)
         modelled = self._smooth(prior)
         plausible = (found > modelled / _MOST_CHANGE) & (found < modelled * _MOST_CHANGE)
-        believed = self._measurable(prior, _PLAIN) & plausible
+        # A real change, such as another fit, varies slowly with frequency. A fit to noise does not.
+        change = (self._found - prior) * prior.conj()
+        smooth = np.abs(self._average(self._average(change))) ** 2 > _SMOOTH * self._average(
+            self._smooth(change)
+        )
+        believed = self._measurable(prior, _PLAIN) & plausible & smooth
         return self._blended(prior, believed, present.shape[2], doubt=1.0)
 
     def _measurable(self, prior: Array, margin: float) -> Array:
