@@ -3,8 +3,6 @@
 import gc
 import itertools
 import json
-import os
-import signal
 import sys
 import tracemalloc
 
@@ -115,7 +113,7 @@ def test_ctrl_c_fades_out_and_the_recording_replays(cli):
 
     def interrupt(reading):
         if reading.time_s > 2:
-            os.kill(os.getpid(), signal.SIGINT)
+            raise KeyboardInterrupt  # a real signal is ignored when the tests run in the background
 
     last = live(adaptive(model), AirCard(air=air, meddle=spoil), record="run.wav", show=interrupt)
     off, on, played = air.tracks()
