@@ -55,4 +55,5 @@ def save_audio(target: PathLike, signal: Signal) -> None:
             for start in range(0, signal.length, 65_536):  # the Ogg encoder crashes on huge writes
                 file.write(signal.samples[:, start : start + 65_536].T)
     except soundfile.LibsndfileError as error:
-        raise InputError(f"{target}: writing failed ({error.error_string.rstrip('.')})") from None
+        reason = error.error_string.rstrip(".")
+        raise InputError(f"{Path(target).name}: writing failed ({reason}); is the disk full?") from None
