@@ -1,5 +1,6 @@
 """Checks that every array from a user passes."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -44,6 +45,15 @@ def fit_length(array: Array, length: int) -> Array:
     fitted = np.zeros((*array.shape[:-1], length), array.dtype)
     fitted[..., : array.shape[-1]] = array[..., :length]
     return fitted
+
+
+def taper(length: int, rise: float, fall: float) -> Array:
+    """Ones, with ends that rise from and fall to zero as a raised cosine, over so many samples."""
+    window, head, tail = np.ones(length), math.ceil(rise), math.ceil(fall)
+    window[:head] *= np.sin(np.pi / 2 * np.minimum(np.arange(head) + 0.5, rise) / (rise or 1)) ** 2
+    fallen = np.maximum(np.arange(tail) + 0.5 - (tail - fall), 0)
+    window[length - tail :] *= np.cos(np.pi / 2 * fallen / (fall or 1)) ** 2
+    return window
 
 
 def power_of_two(at_least: float) -> int:

@@ -98,6 +98,14 @@ class Plant:
         """The paths that this plant has, by name."""
         return {name: getattr(self, name) for name in _AXES if getattr(self, name) is not None}
 
+    def check_model(self, model: "Plant") -> None:
+        """Refuse a model of this plant that has other channels, or another rate."""
+        if (model.layout, model.sample_rate) != (self.layout, self.sample_rate):
+            raise InputError(
+                f"the model is {model.layout} at {model.sample_rate} Hz and the plant {self.layout} at "
+                f"{self.sample_rate} Hz; import both with the same channels and rate"
+            )
+
     def replace(self, **changes: Any) -> "Plant":
         """A copy with some of the constructor's arguments changed."""
         return Plant(**vars(self) | changes)

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import fft
 
-from antinoise.acoustics.arrays import Array, fit_length, power_of_two
+from antinoise.acoustics.arrays import Array, fit_length, power_of_two, taper
 
 LOWEST_HZ = 20.0
 _NOMINAL = (10, 12.5, 16, 20, 25, 31.5, 40, 50, 63, 80)
@@ -59,8 +59,7 @@ def spectra_by_second(samples: Array, sample_rate: int) -> Spectra:
     length = min(sample_rate, samples.shape[1])
     seconds = samples[:, : samples.shape[1] // length * length].reshape(len(samples), -1, length)
     # Nearly flat, so that every moment counts alike, with ends that keep loud bands out of quiet ones.
-    edge = np.minimum(np.arange(length) + 0.5, np.arange(length)[::-1] + 0.5) / (0.05 * length)
-    window = np.sin(np.pi / 2 * np.minimum(edge, 1)) ** 2
+    window = taper(length, 0.05 * length, 0.05 * length)
     weights = 10 ** (a_weighting_db(np.fft.rfftfreq(sample_rate, 1 / sample_rate)) / 10)
     coarse, fine = third_octaves(sample_rate).edges_hz, fine_edges_hz(sample_rate)
     step, parts = max(1, _SAMPLES_AT_ONCE // (len(samples) * sample_rate)), []

@@ -1,7 +1,7 @@
 """A sample loop and a co-processor, joined."""
 
 from collections import deque
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -147,3 +147,8 @@ class Controller:
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.model.layout}, {self.taps} taps, step size {self.step_size:g})"
+
+
+def is_built_in(controller: object) -> TypeGuard[Controller]:
+    """Whether the compiled sample loop is all that runs at each sample: no `step` of the user's own."""
+    return isinstance(controller, Controller) and type(controller).step is Controller.step

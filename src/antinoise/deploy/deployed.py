@@ -3,7 +3,7 @@
 import math
 
 from antinoise.acoustics.plant import Plant
-from antinoise.control.controller import Controller
+from antinoise.control.controller import Controller, is_built_in
 from antinoise.control.messages import Coprocessor
 from antinoise.errors import InputError
 
@@ -34,7 +34,7 @@ def deployed(
 
 
 def check_deployable(controller: object) -> Controller:
-    if not isinstance(controller, Controller) or type(controller).step is not Controller.step:
+    if not is_built_in(controller):
         raise InputError(
             f"only the built-in sample loop can be deployed, as in Auto(plant), and not {controller!r}"
         )

@@ -52,14 +52,6 @@ def correlate(outputs: Array, inputs: Array, lags: int, skip: int = 0) -> Array:
     return np.roll(fft.irfft(total, size), lags - 1, axis=2)[..., :lags]
 
 
-def taper(length: int, rise: int, fall: int) -> Array:
-    """Ones, with ends that rise from and fall to zero as a raised cosine."""
-    window = np.ones(length)
-    window[:rise] *= np.sin(np.pi / 2 * (np.arange(rise) + 0.5) / max(rise, 1)) ** 2
-    window[length - fall :] *= np.cos(np.pi / 2 * (np.arange(fall) + 0.5) / max(fall, 1)) ** 2
-    return window
-
-
 def _transform_size(taps: int, length: int) -> int:
     return power_of_two(min(max(4 * taps, 1024), length + taps))
 

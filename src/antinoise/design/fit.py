@@ -12,8 +12,8 @@ from numpy.typing import ArrayLike
 from scipy import fft
 
 from antinoise import limits
-from antinoise.acoustics.arrays import Array
-from antinoise.design.convolution import correlate, taper
+from antinoise.acoustics.arrays import Array, taper
+from antinoise.design.convolution import correlate
 from antinoise.design.toeplitz import check_size, toeplitz_inverse
 
 # A penalty on the taps, as a share of the input's mean power: just enough to keep the system solvable.

@@ -6,9 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import fft
 
-from antinoise.acoustics.arrays import Array
+from antinoise.acoustics.arrays import Array, taper
 from antinoise.acoustics.plant import Plant
-from antinoise.design.convolution import taper
 from antinoise.design.fit import filtered_correlation
 from antinoise.design.toeplitz import check_size, toeplitz_inverse
 from antinoise.design.weighting import Spectrum

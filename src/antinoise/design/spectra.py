@@ -6,8 +6,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft
 
-from antinoise.acoustics.arrays import Array, fit_length, power_of_two
-from antinoise.design.convolution import taper
+from antinoise.acoustics.arrays import Array, fit_length, power_of_two, taper
 
 _BATCH = 64  # segments transformed in one call
 

@@ -3,8 +3,7 @@
 import numpy as np
 from scipy import fft
 
-from antinoise.acoustics.arrays import Array, power_of_two
-from antinoise.design.convolution import taper
+from antinoise.acoustics.arrays import Array, power_of_two, taper
 
 _MOMENTS = 48
 _MEMORY = 2048  # samples over which the loop is taken to be steady

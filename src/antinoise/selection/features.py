@@ -4,7 +4,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from antinoise.acoustics.arrays import Array, power_of_two
+from antinoise.acoustics.arrays import Array, power_of_two, taper
 
 SPECTRUM_BINS = 512
 
@@ -37,5 +37,4 @@ FEATURES = {"waveform": waveform, "spectrum": spectrum}
 @lru_cache(maxsize=4)
 def _taper(length: int) -> Array:
     """Flat but for a tenth at each end, so that nearly all of the frame counts."""
-    ramp = np.minimum(np.arange(length) + 0.5, np.arange(length)[::-1] + 0.5) / (length / 10)
-    return (np.sin(np.pi / 2 * np.minimum(ramp, 1)) ** 2).astype(np.float32)
+    return taper(length, length / 10, length / 10).astype(np.float32)

@@ -10,7 +10,7 @@ import numpy as np
 from antinoise.acoustics.arrays import LARGEST_VALUE
 from antinoise.acoustics.plant import Plant
 from antinoise.acoustics.signal import Signal
-from antinoise.control.controller import Controller
+from antinoise.control.controller import Controller, is_built_in
 from antinoise.simulation.air.propagation import (
     Tracks,
     new_air,
@@ -76,8 +76,7 @@ def run_in(world: World, controller: Steps, progress: Progress | None = None) ->
     plant, length = world.plant, world.length
     drive, error = (np.zeros((n, length), np.float32) for n in (plant.speakers, plant.microphones))
     tracks = Tracks(world.reference, world.disturbance, world.extra, drive, error)
-    compiled = isinstance(controller, Controller) and type(controller).step is Controller.step
-    driver = Compiled(controller, world) if compiled else Interpreted(controller, world)  # type: ignore[arg-type]
+    driver = Compiled(controller, world) if is_built_in(controller) else Interpreted(controller, world)
     loudest = sum(max(s.max(initial=0), -s.min(initial=0)) for s in (world.disturbance, world.extra))
     played, n = driver.played, 0
     for _, stop, true_plant in world.stretches:

@@ -119,11 +119,7 @@ def compare(
         world_options: `simulate`'s disturbance, changes, saturation, microphone_noise_db, bystander, seed.
     """
     model = model or plant
-    if (model.layout, model.sample_rate) != (plant.layout, plant.sample_rate):
-        raise InputError(
-            f"the model is {model.layout} at {model.sample_rate} Hz and the plant {plant.layout} at "
-            f"{plant.sample_rate} Hz; import both with the same channels and rate"
-        )
+    plant.check_model(model)
     options = {"taps": limits.checked_taps(taps), "step_size": step_size, "bank": bank, "selector": selector}
     chosen, notes = _line_up(controllers, baselines, model, options)
     world = World(noise, plant, **world_options)

@@ -32,12 +32,8 @@ class Compiled:
     """Drives one of our controllers: compiled from one hop to the next."""
 
     def __init__(self, controller: Controller, world: World) -> None:
-        model, plant = controller.model, world.plant
-        if (model.layout, model.sample_rate) != (plant.layout, plant.sample_rate):
-            raise InputError(
-                f"the controller's model is {model.layout} at {model.sample_rate} Hz and the plant "
-                f"{plant.layout} at {plant.sample_rate} Hz; they must have the same channels and rate"
-            )
+        plant = world.plant
+        plant.check_model(controller.model)
         self._controller, self._world = controller, world
         self._start_s, self._clipped = controller.elapsed_s, controller.loop.status.clipped_samples
         self._echo = controller.echo or Echo(world.noise[:, :0], np.zeros((plant.speakers, 0)))

@@ -1,24 +1,24 @@
 """The true secondary path, from samples in which the drive varied apart from the reference.
 
 With a steady filter the drive is a function of the reference, and nothing tells the two paths apart.
-What tells them apart is the `variation`: the drive less what the mean filter would have made.
+What tells them apart is the `variation`: the drive less what a steady filter would have made.
 """
 
 import numpy as np
 import scipy  # its ndimage loads on first use, which most runs never come to
 from scipy import fft
 
-from antinoise.acoustics.arrays import Array, fit_length
+from antinoise.acoustics.arrays import Array, fit_length, taper
 from antinoise.acoustics.plant import Plant
-from antinoise.design.convolution import convolve, taper
+from antinoise.design.convolution import convolve
 from antinoise.design.fit import fit_path
 
 _MOST_UNKNOWNS = 2**13
 _SHORTEST_S = 0.4
 _MOST_CHANGE = 40.0  # in power, that is believed without a probe
 _PLAIN = 3.0  # the answer to a variation, over the noise
-_SMOOTH = 0.4  # the share of a change that neighbouring frequencies must have in common
 _TELLING = 150.0  # likewise, summed over all frequencies
+_SMOOTH = 0.4  # the share of a change that neighbouring frequencies must have in common
 _CLOSE = 0.05  # a relative squared error of -13 dB
 
 
@@ -91,7 +91,8 @@ class PathEstimate:
             prior = fft.rfft(present, self._size)
         else:
             return None
-        return self._blended(prior, self._measurable(prior, 10 * self._soaked), given.shape[2])
+        believed = self._measurable(prior, 10 * self._soaked)
+        return self._blended(prior, believed, given.shape[2], doubt=2 * self._soaked)
 
     def mended(self, present: Array) -> Array:
         """The present model, changed only at frequencies where the error plainly answered the variation.
@@ -116,12 +117,10 @@ class PathEstimate:
             np.minimum(self._smooth(self._found), self._smooth(prior)) > margin * self._noise
         )
 
-    def _blended(self, prior: Array, where: Array, taps: int, doubt: float | None = None) -> Array:
+    def _blended(self, prior: Array, where: Array, taps: int, doubt: float) -> Array:
         """Move `prior` to the path found, as far as the change stands out from `doubt` times the noise."""
         change = self._found - prior
-        share = where * np.maximum(
-            1 - (doubt or 2 * self._soaked) * self._noise / (self._smooth(change) + 1e-200), 0
-        )
+        share = where * np.maximum(1 - doubt * self._noise / (self._smooth(change) + 1e-200), 0)
         return fit_length(fft.irfft(prior + self._average(share) * change, self._size), taps)
 
     def _rescaled(self, given: Array) -> Array:

@@ -4,9 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from antinoise.acoustics.arrays import Array
+from antinoise.acoustics.arrays import Array, taper
 from antinoise.control.auto.window import Window
-from antinoise.design.convolution import taper
 from antinoise.design.fit import filtered_correlation
 from antinoise.design.toeplitz import ToeplitzInverse, predictors
 from antinoise.native.levinson import first_column

@@ -52,7 +52,7 @@ class Evidence:
 
 
 class Refiner:
-    """Minimises the weighted power of ``d - s * w * x`` over the window, plus `effort` times the drive's.
+    """Minimises the weighted power of ``d - s * w * x`` over the window, plus a penalty on the drive.
 
     Attributes:
         filter: (speakers, references, taps).

@@ -5,10 +5,9 @@ from collections.abc import Iterable
 import numpy as np
 from scipy import fft
 
-from antinoise.acoustics.arrays import Array
+from antinoise.acoustics.arrays import Array, taper
 from antinoise.acoustics.plant import Plant
 from antinoise.control.messages import Report
-from antinoise.design.convolution import taper
 from antinoise.native.buffers import oldest_first
 from antinoise.native.fir import add_convolution
 from antinoise.native.high_pass import high_pass

@@ -91,8 +91,7 @@ def _measure(case: Case) -> Row:
     latency_ms, drive_limit = rig.pop("latency_ms", 0), rig.pop("drive_limit", None)
     plant = _fitted_out(case.plant, latency_ms, drive_limit)
     model = plant if case.model.value is None else _fitted_out(case.model, 0, drive_limit)
-    if (model.layout, model.sample_rate) != (plant.layout, plant.sample_rate):
-        raise InputError(f"the model, {model}, must have the channels and rate of the plant, {plant}")
+    plant.check_model(model)
     noise, disturbance = case.noise.value
     world = World(noise, plant, disturbance=disturbance, **rig)
     choice = case.controller.value
