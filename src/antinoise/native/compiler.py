@@ -59,7 +59,11 @@ class _QuickCache(caching.FunctionCache):
     """numba sets up its whole compiler before it reads the cache: 0.3 s that these kernels do not need."""
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
-        return self._load_overload(sig, target_context)
+        try:
+            return self._load_overload(sig, target_context)
+        except Exception:  # a file that a crash emptied or cut short; unpickling fails in many ways
+            self.flush()
+            return None
 
 
 class _CompileNotice(event.Listener):
