@@ -5,7 +5,6 @@ from typing import Annotated
 
 import typer
 
-from antinoise.cli.console import notice
 from antinoise.cli.deploying import BankOption, SelectorOption, StepSizeOption, open_controller
 from antinoise.cli.inputs import PlantOption, TapsOption
 
@@ -23,7 +22,7 @@ def command(
     bank_file: BankOption = None,
     selector_file: SelectorOption = None,
     drive_limit: Annotated[
-        float | None, typer.Option(metavar="PEAK", help="The largest drive. By default, the plant's.")
+        float | None, typer.Option(metavar="PEAK", help="The largest drive. Needed unless the plant has one.")
     ] = None,
 ) -> None:
     """Write the sample-rate controller as C99, with its tables and a self-test."""
@@ -41,5 +40,3 @@ def command(
         f"{cost.macs_per_sample:,} multiply-accumulates a sample."
     )
     print(f"Air adds, so the speaker gets -y. {out / 'antinoise.md'} has the rest.")
-    if plant.drive_limit is None:
-        notice("Warning: the plant has no drive limit; give --drive-limit before this drives a speaker.")

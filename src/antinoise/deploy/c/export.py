@@ -11,6 +11,7 @@ from antinoise.control.controller import Controller
 from antinoise.deploy.c.tables import Cost, describe
 from antinoise.deploy.c.trial import run_trial
 from antinoise.deploy.deployed import deployed
+from antinoise.errors import InputError
 from antinoise.files.output import PathLike, whole_folder
 from antinoise.selection.network import NetworkSelector
 
@@ -26,9 +27,14 @@ def export(controller: Controller, folder: PathLike, *, inputs: Iterable[PathLik
     """Write the controller's sample loop as C99, with a note, a self-test and any trained selector.
 
     The C starts as the controller does after `reset`, and always has the guard. No file in `inputs` is
-    written over.
+    written over. The controller's model must have a drive limit.
     """
     loop = deployed(controller)
+    if loop.model.drive_limit is None:
+        raise InputError(
+            "the plant has no drive limit, so the C could send a speaker any level; give the largest safe "
+            "sample with --drive-limit PEAK, or in Python with plant.replace(drive_limit=PEAK)"
+        )
     idle_hop = round(_IDLE_HOP_S * loop.model.sample_rate)
     facts = describe(loop, idle_hop if controller.coprocessor is None else controller.hop)
     selector = getattr(controller, "selector", None)
