@@ -4,6 +4,11 @@ The public names are listed in ``__init__.pyi``. Each is imported on first use, 
 pays only for what it calls.
 """
 
+import os
+
 import lazy_loader
+
+# ONNX Runtime reads this as it is imported. Here, it also reaches every worker and the training exporter.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
