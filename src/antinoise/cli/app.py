@@ -4,8 +4,11 @@ import importlib
 import logging
 import pkgutil
 import sys
+from collections import Counter
+from typing import Any
 
 import typer
+from typer.core import TyperCommand
 
 from antinoise.cli import commands
 from antinoise.errors import InputError
@@ -26,8 +29,21 @@ def _show_notices() -> None:
     logger.setLevel(logging.INFO)
 
 
+class _Command(TyperCommand):
+    """Refuses a second value for an option that takes one, where the parser would keep only the last."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        _, _, given = self.make_parser(ctx).parse_args(list(args))
+        for option, count in Counter[Any](given).items():
+            if count > 1 and not (option.multiple or option.is_flag):
+                raise InputError(
+                    f"{option.opts[0]} is given {count} times, and `{self.name}` takes one; give it once"
+                )
+        return super().parse_args(ctx, args)
+
+
 for _module in pkgutil.iter_modules(commands.__path__):
-    app.command(_module.name.rstrip("_"))(
+    app.command(_module.name.rstrip("_"), cls=_Command)(
         importlib.import_module(f"{commands.__name__}.{_module.name}").command
     )
 
