@@ -19,6 +19,7 @@ class Signal:
     sample_rate: int
 
     def __init__(self, samples: ArrayLike, sample_rate: float) -> None:
+        limits.at_most(getattr(samples, "size", 0), limits.MOST_SAMPLES, "samples in the signal")
         array = np.atleast_2d(real_array(samples, "the signal", np.float32))
         if array.ndim != 2 or len(array) > limits.MOST_CHANNELS:
             raise InputError(
