@@ -65,7 +65,7 @@ class Air:
     def __init__(self, plant, noise=silence, floor=1e-5, keep=True):
         self.plant, self.noise, self.floor, self.keep = plant, noise, floor, keep
         self.paths = {name: Through(paths) for name, paths in plant.paths.items()}
-        self.samples, self.log, self.rng = 0, [], np.random.default_rng(0)
+        self.samples, self.started, self.log, self.rng = 0, 0, [], np.random.default_rng(0)
 
     def __call__(self, played):
         n = self.samples + np.arange(played.shape[1])
@@ -97,6 +97,7 @@ class AirCard(SoundCard):
     """A card whose callback runs whenever its stream is waited on, `pause_s` apart.
 
     `meddle(number, block)` may change what is heard. The blocks whose numbers are in `dropped` are lost.
+    Those numbers and the air's log start afresh when the stream gets another callback.
     """
 
     block_size: int = 64
@@ -119,7 +120,7 @@ class AirCard(SoundCard):
 class _AirStream(Stream):
     def __init__(self, card, process):
         super().__init__(card.inputs, card.speakers, process)
-        self.card = card
+        self.card, self.first_process = card, process
         self.played = np.zeros((card.block_size, max(card.speakers, default=0) + 1), np.float32)
 
     def wait(self, seconds):
@@ -129,7 +130,9 @@ class _AirStream(Stream):
 
     def run_block(self):
         card = self.card
-        number = card.air.samples // card.block_size
+        if self.process != self.first_process:  # `live` has measured the latency, and starts its loop
+            self.first_process, card.air.log, card.air.started = self.process, [], card.air.samples
+        number = (card.air.samples - card.air.started) // card.block_size
         heard = np.zeros((card.block_size, max(card.inputs) + 1), np.float32)
         speakers = list(card.speakers) or [0]
         heard[:, card.inputs] = card.air(self.played[:, speakers].T)[: len(card.inputs)].T

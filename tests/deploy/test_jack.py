@@ -121,6 +121,16 @@ def test_live_then_cancels(noise, least_db, bench, measured):
     assert "co-processor running" in out and "only tones" not in err
 
 
+@pytest.mark.parametrize("name", ["hybrid", "auto"])
+def test_a_latency_that_has_changed_is_corrected(name, bench, measured):
+    bench.air = air = Air(with_card(TRUTH, 8), hiss())
+    out, err = bench.run(
+        "live", "--device", "air", "--plant", measured, "--duration", 2.5, "--controller", name
+    )
+    print(f"{name}: {air.reduction_db():.1f} dB\n{err}{out}")
+    assert "8 sample(s) (0.50 ms) more" in err and air.reduction_db() >= 20
+
+
 def test_with_no_lead_it_says_so_and_cancels_a_tone_until_it_is_stopped(bench, measured, tmp_path):
     bench.air = air = Air(TRUTH.replace(primary=rig(20).primary), tone())
     an.save_plant(tmp_path / "rig.npz", an.load_plant(measured).replace(primary=rig(20).primary))

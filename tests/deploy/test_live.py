@@ -119,7 +119,7 @@ def test_ctrl_c_fades_out_and_the_recording_replays(cli):
     off, on, played = air.tracks()
     assert last.status.bad_samples == 2 and not played[:, -64:].any()
     reference, disturbance, error, drive = an.load_audio("run.wav").samples[:, 1000:]
-    np.testing.assert_allclose(reference, hiss()(off[0])[1000:], atol=1e-4)
+    np.testing.assert_allclose(reference, hiss()(range(air.samples))[air.started + 1000 :], atol=1e-4)
     np.testing.assert_allclose([disturbance, error], [off[0, 1000:], on[0, 1000:]], atol=1e-4)
     np.testing.assert_array_equal(drive[:-64], -played[0, 1064:])
     an.save_plant("rig.npz", model.replace(primary=None))
@@ -186,9 +186,10 @@ def test_it_says_what_the_latency_allows_before_it_starts(model, said, caplog):
     assert said in caplog.text
 
 
-def test_a_plant_without_the_cards_latency_is_pointed_out(caplog):
+def test_a_plant_without_the_cards_latency_is_given_it(caplog):
     live(adaptive(TRUTH), AirCard(air=Air(TRUTH)), duration_s=0.7)
-    assert "not measured on this card" in caplog.text
+    assert "64 sample(s) (4.00 ms) more than the plant's" in caplog.text
+    assert "is 4.3 ms" in caplog.messages[-1]
 
 
 @pytest.mark.parametrize(

@@ -22,7 +22,10 @@ def _channels(name: str, what: str) -> Any:
 
 DeviceOption = Annotated[
     str | None,
-    typer.Option("--device", help="The sound card's number, or part of its name. By default, the system's."),
+    typer.Option(
+        "--device",
+        help="A sound card's number or part of its name, or INPUT,OUTPUT. By default, the system's.",
+    ),
 ]
 ReferenceOption = Annotated[list[int] | None, _channels("--reference", "input of a reference microphone")]
 MicrophoneOption = Annotated[list[int] | None, _channels("--microphone", "input of an error microphone")]
@@ -56,7 +59,7 @@ def open_card(
     taken = [*(references or []), *(microphones or [])]
     free = (channel for channel in range(len(taken) + sum(counts)) if channel not in taken)
     return SoundCard(
-        int(device) if device and device.isdecimal() else device,
+        device,
         references or [next(free) for _ in range(counts[0])],
         microphones or [next(free) for _ in range(counts[1])],
         speakers or list(range(counts[2])),

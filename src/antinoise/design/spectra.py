@@ -29,6 +29,12 @@ def power_spectrum(signal: Array, size: int) -> Array:
     return sum(((np.abs(spectra) ** 2).sum(1) for spectra in _segments(signal, size)), np.zeros(1))
 
 
+def variance_spectrum(signal: Array, size: int) -> Array:
+    """Each channel's variance, shared out among the frequencies: (channels, frequencies)."""
+    shape = power_spectrum(signal - signal.mean(1, dtype=float, keepdims=True), size)
+    return shape * signal.var(1, dtype=float, keepdims=True) / (shape.sum(1, keepdims=True) + 1e-300)
+
+
 def unexplained_spectrum(inputs: Array, residual: Array, size: int) -> Array:
     """The part of `residual`'s `power_spectrum` that no filter of `inputs`, causal or not, can remove.
 

@@ -96,11 +96,11 @@ def command(
 
 
 def _show(reading: "Reading") -> None:
-    reduction = "   none" if reading.reduction_db is None else f"{reading.reduction_db:z4.1f} dB"
+    reduction = "unknown" if reading.reduction_db is None else f"about {reading.reduction_db:z4.1f} dB"
     print(
         f"{reading.time_s:6.1f} s | reference {reading.reference_db:4.0f}, drive {reading.drive_db:4.0f}, "
         f"error {reading.error_db:4.0f} dBFS ({reading.muted_error_db:.0f} muted) | "
-        f"reduction about {reduction} | {reading.dropouts} dropout(s), {reading.status.ducks} duck(s) | "
+        f"reduction {reduction} | {reading.dropouts} dropout(s), {reading.status.ducks} duck(s) | "
         f"co-processor {reading.coprocessor}",
         flush=True,
     )

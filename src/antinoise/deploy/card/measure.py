@@ -70,6 +70,7 @@ def measure(
     span = length + max(round(_TAIL_S * rate), taps or 0)
     recorded = len(card.inputs) * max(count * span, noise_s * rate)
     limits.at_most(max(recorded, count * count * span), limits.MOST_SAMPLES, "samples to play or record")
+    card.check(rate)
     one = fit_length(sweep(length, rate, level), span)
     played = np.pad(np.kron(np.eye(count, dtype=np.float32), one), [(0, 0), (settling, 0)])
     for _ in range(_ATTEMPTS):

@@ -1,6 +1,7 @@
 """A sound card, and which of its channels are wired to what."""
 
 import atexit
+import logging
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -8,6 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from antinoise import limits
+from antinoise.deploy.card.devices import Device, Wanted, choices, list_devices, routes
 from antinoise.deploy.card.stream import Process, Stream
 from antinoise.errors import InputError
 
@@ -18,17 +20,18 @@ _HIGHEST_CHANNEL = 1023
 
 @dataclass(frozen=True)
 class SoundCard:
-    """One duplex device, so that playing and recording share a clock. Channels count from 0.
+    """One duplex stream, so that playing and recording share a clock. Channels count from 0.
 
     Args:
-        device: Its number, or part of its name. By default, the system's.
+        device: Its number or part of its name, or a pair of those for input and output. By default,
+            the system's. Of the host APIs that offer it, the one with the least latency is used.
         references: The inputs of the reference microphones.
         microphones: The inputs of the error microphones.
         speakers: The outputs. Every other output stays silent.
         block_size: Samples in a callback. By default, whatever gives the device its least latency.
     """
 
-    device: int | str | None = None
+    device: Wanted = None
     references: Sequence[int] = (0,)
     microphones: Sequence[int] = (1,)
     speakers: Sequence[int] = (0,)
@@ -51,29 +54,27 @@ class SoundCard:
         return f"{len(self.references)}x{len(self.speakers)}x{len(self.microphones)}"
 
     def likely_rate(self) -> int:
-        """16 kHz if the device can record at it, and otherwise its own rate."""
+        """16 kHz if the device can run at it with its least latency, and otherwise its own rate."""
         with self._portaudio() as sounddevice:
-            own_rate = self._device(sounddevice, "input")["default_samplerate"]
-            try:
-                sounddevice.check_input_settings(self.device, max(self.inputs) + 1, samplerate=USUAL_RATE)
-            except sounddevice.PortAudioError:
-                return round(own_rate)
-        return USUAL_RATE
+            route = self._routes(sounddevice)[0]
+            return route["input"].own_rate if self._rate_fault(sounddevice, route, USUAL_RATE) else USUAL_RATE
 
     @contextmanager
     def stream(self, sample_rate: int, process: Process) -> Iterator[Stream]:
         """Call `process` on each block while the context lasts. With no speakers, nothing is played."""
-        settings = {"blocksize": self.block_size, "dtype": "float32", "latency": "low"}
-        settings |= {"device": self.device, "samplerate": sample_rate}
-        self.check(sample_rate)
+        settings = {"samplerate": sample_rate, "blocksize": self.block_size}
+        options = settings | {"dtype": "float32", "latency": "low"}
         stream = Stream(self.inputs, self.speakers, process)
         with self._portaudio() as sounddevice:
+            devices = tuple(device.index for device in self._route(sounddevice, sample_rate).values())
+            counts = tuple(self._channel_counts.values())
             if self.speakers:
-                channels = max(self.inputs) + 1, max(self.speakers) + 1
-                opened = sounddevice.Stream(channels=channels, callback=stream.duplex, **settings)
+                opened = sounddevice.Stream(
+                    device=devices, channels=counts, callback=stream.duplex, **options
+                )
             else:
-                channels_in = max(self.inputs) + 1
-                opened = sounddevice.InputStream(channels=channels_in, callback=stream.record, **settings)
+                options |= {"device": devices[0], "channels": counts[0]}
+                opened = sounddevice.InputStream(callback=stream.record, **options)
             try:
                 opened.start()
                 yield stream
@@ -86,28 +87,56 @@ class SoundCard:
                     threading.Thread(target=opened.close, daemon=True).start()
 
     def check(self, sample_rate: int) -> None:
-        """Refuse a device that is missing, or lacks the channels or the rate."""
-        self._check_side("input", self.inputs, sample_rate)
-        if self.speakers:
-            self._check_side("output", self.speakers, sample_rate)
-
-    def _check_side(self, side: str, channels: Sequence[int], sample_rate: int) -> None:
+        """Refuse a device that is missing, or lacks the channels or the rate. Say which two a pair is."""
         with self._portaudio() as sounddevice:
-            device = self._device(sounddevice, side)
-            if max(channels) >= (count := device[f"max_{side}_channels"]):
-                raise InputError(
-                    f"{device['name']} has {count} {side}(s), counted from 0, so no {side} {max(channels)}; "
-                    "choose other channels or another device"
-                )
+            route = self._route(sounddevice, sample_rate)
+        heard, played = route["input"], route.get("output", route["input"])
+        log = logging.getLogger("antinoise")
+        if heard != played:
+            log.warning("The input is device %s, and the output is device %s.", heard, played)
+        if not heard.shares_card(played):
+            log.warning(
+                "Warning: input and output seem to be different cards. Their clocks will drift apart, "
+                "and the latency with them; use one card for both."
+            )
+
+    @property
+    def _channel_counts(self) -> dict[str, int]:
+        """How many channels to open, on each side that is used."""
+        sides = {"input": self.inputs, "output": self.speakers}
+        return {side: max(channels) + 1 for side, channels in sides.items() if channels}
+
+    def _routes(self, sounddevice: Any) -> list[dict[str, Device]]:
+        """Those that have the channels, from the least latency up."""
+        counts = self._channel_counts
+        found = routes(list_devices(sounddevice), self.device, list(counts))
+        if fitting := [r for r in found if all(r[side].channels[side] >= counts[side] for side in r)]:
+            return fitting
+        side, device = next((s, d) for s, d in found[0].items() if d.channels[s] < counts[s])
+        raise InputError(
+            f"{device.name} has {device.channels[side]} {side}(s), counted from 0, so no {side} "
+            f"{counts[side] - 1}; choose other channels or another device"
+        )
+
+    def _route(self, sounddevice: Any, sample_rate: int) -> dict[str, Device]:
+        faults = []
+        for route in self._routes(sounddevice):
+            if not (fault := self._rate_fault(sounddevice, route, sample_rate)):
+                return route
+            faults.append(fault)
+        raise InputError(faults[0])
+
+    def _rate_fault(self, sounddevice: Any, route: dict[str, Device], sample_rate: int) -> str | None:
+        for side, device in route.items():
+            check = getattr(sounddevice, f"check_{side}_settings")
             try:
-                getattr(sounddevice, f"check_{side}_settings")(
-                    self.device, max(channels) + 1, samplerate=sample_rate
-                )
+                check(device.index, self._channel_counts[side], samplerate=sample_rate)
             except sounddevice.PortAudioError as error:
-                raise InputError(
-                    f"{device['name']} cannot run at {sample_rate} Hz ({error.args[0]}); its own rate is "
-                    f"{device['default_samplerate']:.0f} Hz, so measure the plant at that"
-                ) from None
+                return (
+                    f"{device.name} cannot run at {sample_rate} Hz ({error.args[0]}); its own rate is "
+                    f"{device.own_rate} Hz, so measure the plant at that"
+                )
+        return None
 
     @contextmanager
     def _portaudio(self) -> Iterator[Any]:
@@ -121,19 +150,5 @@ class SoundCard:
         try:
             yield sounddevice
         except sounddevice.PortAudioError as error:
-            raise InputError(f"the sound card failed ({error.args[0]}); {_choices(sounddevice)}") from None
-
-    def _device(self, sounddevice: Any, side: str) -> dict[str, Any]:
-        try:
-            return sounddevice.query_devices(self.device, side)
-        except (ValueError, OverflowError, sounddevice.PortAudioError):
-            which = "is the default" if self.device is None else f"matches {self.device!r}"
-            raise InputError(f"no one sound card with an {side} {which}; {_choices(sounddevice)}") from None
-
-
-def _choices(sounddevice: Any) -> str:
-    devices = [
-        f"{d['index']}: {d['name']} ({d['max_input_channels']} in, {d['max_output_channels']} out)"
-        for d in sounddevice.query_devices()
-    ]
-    return f"choose a device from {', '.join(devices)}" if devices else "none is connected, so plug one in"
+            remedy = choices(list_devices(sounddevice))
+            raise InputError(f"the sound card failed ({error.args[0]}); {remedy}") from None

@@ -17,11 +17,14 @@ _PATIENCE_S = 5.0
 
 
 class Stream:
-    """Maps channels to and from `process`. An error in that mutes the speakers, and `wait` raises it."""
+    """Maps channels to and from `process`, which may be replaced while the stream runs.
+
+    An error in it mutes the speakers, and `wait` raises it.
+    """
 
     def __init__(self, inputs: Sequence[int], speakers: Sequence[int], process: Process) -> None:
         self._inputs, self._speakers = np.array(inputs), np.array(speakers, int)
-        self._process = process
+        self.process = process
         self._error: BaseException | None = None
         self._calls, self._called_s = 0, time.monotonic()
 
@@ -30,7 +33,7 @@ class Stream:
         if self._error is None:
             try:
                 # Many devices flag their very first block, before which there was nothing to lose.
-                block = self._process(heard.T[self._inputs], bool(status) and self._calls > 0)
+                block = self.process(heard.T[self._inputs], bool(status) and self._calls > 0)
                 played[:, self._speakers] = block.T
             except BaseException as error:
                 self._error = error

@@ -5,11 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from antinoise.acoustics.arrays import LARGEST_VALUE, Array
+from antinoise.acoustics.arrays import LARGEST_VALUE, Array, power_of_two
 from antinoise.acoustics.metrics import MOST_REDUCTION_DB, ratio_db
 from antinoise.acoustics.plant import Plant
 from antinoise.control.messages import Status
 from antinoise.design.convolution import convolve
+from antinoise.design.spectra import variance_spectrum
+
+_RESOLUTION_HZ = 32
+_KNOWN_RISE = 10.0  # of the reference in a band; past this, the noise there is another than was heard muted
 
 
 @dataclass(frozen=True)
@@ -17,9 +21,8 @@ class Reading:
     """A live run's last half second. Levels are RMS, over all channels, in dB of full scale.
 
     Attributes:
-        muted_error_db: The error's level when it was last heard with the speakers muted.
-        reduction_db: An estimate, and None in silence. The disturbance cannot be heard while control is
-            on, so it is rebuilt through the model of the secondary path.
+        muted_error_db: The error's level as it was heard at the start, with the speakers muted.
+        reduction_db: See `OffLevel`. None in silence, and when the level with control off is unknown.
         dropouts: Since the start, as are the counts in `status`.
         coprocessor: Its condition, in a few words.
     """
@@ -49,11 +52,6 @@ class Tracks(NamedTuple):
         x, _, e, y = (level_db(track.var(1, dtype=float).mean()) for track in self)
         return x, e, y
 
-    @property
-    def reduction_db(self) -> float | None:
-        off, on = (track.var(1, dtype=float).sum() for track in (self.disturbance, self.error))
-        return float(ratio_db(off, on)) if off > 0 else None
-
 
 def level_db(power: float) -> float:
     return float(10 * np.log10(max(power, 10 ** (-MOST_REDUCTION_DB / 10))))
@@ -78,3 +76,36 @@ class Meter:
             leak = model.feedback * (np.arange(model.feedback.shape[2]) > 0)  # from its second tap on
             reference = reference + convolve(leak, drives)[:, history:]
         return Tracks(reference, error + convolve(secondary, drives)[:, history:], error, drive)
+
+
+class OffLevel:
+    """How loud the error microphones would be with control off, which cannot be heard while it is on.
+
+    There are two witnesses, and the lower counts. The disturbance that is rebuilt through the secondary
+    path's model is wrong when that model is. What was heard with the speakers muted, scaled band by band
+    with the reference, needs no such model, but is wrong once a sound that it held has ended.
+    """
+
+    def __init__(self, model: Plant, muted: Array) -> None:
+        """`muted` is what the reference and the error microphones heard."""
+        self._size = max(8, power_of_two(model.sample_rate / _RESOLUTION_HZ))
+        self._reference, self._error = map(self._spectrum, np.split(muted, [model.references]))
+        self.error_db = level_db(self._error.sum() / model.microphones)
+        self._primary_gain = None
+        if model.primary is not None:
+            fine = self._size * power_of_two(model.primary.shape[2] / self._size)
+            response = np.fft.rfft(model.primary, fine)[..., :: fine // self._size]
+            self._primary_gain = (np.abs(response) ** 2).sum(0).mean(0)
+
+    def reduction_db(self, tracks: Tracks) -> float | None:
+        reference, rebuilt, error = map(self._spectrum, tracks[:3])
+        known = reference <= _KNOWN_RISE * self._reference
+        if self._primary_gain is None and reference[~known].sum() > reference[known].sum():
+            return None
+        scaled = self._error * reference / np.maximum(self._reference, 1e-300)
+        other = error if self._primary_gain is None else self._primary_gain * reference
+        off = min(rebuilt.sum(), np.where(known, scaled, other).sum())
+        return float(ratio_db(off, error.sum())) if off > 0 else None
+
+    def _spectrum(self, track: Array) -> Array:
+        return variance_spectrum(track, self._size).sum(0)

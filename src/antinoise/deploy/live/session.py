@@ -12,12 +12,14 @@ from antinoise.deploy.card.sound_card import SoundCard
 from antinoise.deploy.card.stream import Stream
 from antinoise.deploy.deployed import check_deployable, checked_duration, limited
 from antinoise.deploy.live.block_loop import FADE_S, BlockLoop
+from antinoise.deploy.live.calibration import Calibration
 from antinoise.deploy.live.latency import latency_verdict
 from antinoise.deploy.live.listener import IndexListener
-from antinoise.deploy.live.meter import Reading
+from antinoise.deploy.live.meter import OffLevel, Reading
 from antinoise.deploy.live.partner import Partner
 from antinoise.deploy.live.recorder import recorder
 from antinoise.deploy.live.remote import RemoteCoprocessor
+from antinoise.deploy.live.retiming import retimed
 from antinoise.deploy.live.watcher import Watcher
 from antinoise.errors import InputError
 from antinoise.files.output import PathLike
@@ -38,6 +40,9 @@ def live(
 ) -> Reading | None:
     """Cancel noise through a sound card, for `duration_s` or until Ctrl-C. Returns the last reading.
 
+    A card's latency can change each time that it is opened, so a short probe measures it first, and the
+    controller's model and filters are corrected. The controller that was given is left as it is.
+
     The sample loop starts as after `reset`, and always has the guard and a drive limit: the model's, or
     else half of full scale. It fades in and out. A runaway mutes it, and raises `InputError`.
 
@@ -52,13 +57,29 @@ def live(
     card.check(model.sample_rate)
     with ExitStack() as stack:
         append = stack.enter_context(recorder(record, model, inputs)) if record else None
-        logging.getLogger("antinoise").warning(latency_verdict(model, controller.taps))
-        partner = stack.enter_context(closing(_partner(controller, listen)))
-        loop = BlockLoop(controller, model, partner)
-        watcher = Watcher(loop, partner, append)
-        stack.callback(watcher.collect)
+        partners = stack.enter_context(ExitStack())
+
+        def prepare(controller: Controller) -> tuple[BlockLoop, Partner]:
+            logging.getLogger("antinoise").warning(latency_verdict(controller.model, controller.taps))
+            partners.close()
+            partner = partners.enter_context(closing(_partner(controller, listen)))
+            return BlockLoop(controller, limited(controller.model), partner), partner
+
+        # Whatever can fail or must be compiled does so before the card opens.
+        loop, partner = prepare(controller)
+        calibration = Calibration(model)
+        ending = stack.enter_context(ExitStack())
         stack.enter_context(_prompt_callbacks())
-        stream = stack.enter_context(card.stream(model.sample_rate, loop.process))
+        stream = stack.enter_context(card.stream(model.sample_rate, calibration.process))
+        try:
+            quiet = calibration.listen(stream)
+            for delays in calibration.corrections(stream, quiet):
+                loop, partner = prepare(retimed(controller, delays, quiet[: model.references]))
+        except KeyboardInterrupt:
+            return None
+        watcher = Watcher(loop, partner, append, OffLevel(model, quiet))
+        ending.callback(watcher.collect)
+        stream.process = loop.process
         stack.callback(_fade_out, loop, stream)
         with suppress(KeyboardInterrupt):
             while loop.samples < end:

@@ -1,14 +1,12 @@
 """Everything that a live run does outside its audio callback: checking, recording and metering."""
 
-import logging
 from collections.abc import Callable
 
 import numpy as np
 
 from antinoise.acoustics.arrays import Array
 from antinoise.deploy.live.block_loop import BlockLoop
-from antinoise.deploy.live.latency import latency
-from antinoise.deploy.live.meter import Meter, Reading, Tracks, level_db
+from antinoise.deploy.live.meter import Meter, OffLevel, Reading, Tracks
 from antinoise.deploy.live.partner import Partner
 from antinoise.deploy.live.runaway import LISTENING_S, RunawayCheck
 
@@ -16,8 +14,10 @@ _READING_S = 0.5
 
 
 class Watcher:
-    def __init__(self, loop: BlockLoop, partner: Partner, record: Callable[[Array], None] | None) -> None:
-        self._loop, self._partner, self._record = loop, partner, record
+    def __init__(
+        self, loop: BlockLoop, partner: Partner, record: Callable[[Array], None] | None, off_level: OffLevel
+    ) -> None:
+        self._loop, self._partner, self._record, self._off_level = loop, partner, record, off_level
         self._model = loop.controller.model
         self._meter, self._check = Meter(self._model), RunawayCheck(loop)
         self._unread: list[Tracks] = []
@@ -44,19 +44,13 @@ class Watcher:
 
     def _reading(self) -> Reading:
         loop, model = self._loop, self._model
-        if self.last is None and latency(model) < loop.largest_block:
-            logging.getLogger("antinoise").warning(
-                "The plant's latency is less than the card's block of %d samples, so it was not measured "
-                "on this card as it is now; run `antinoise measure`.",
-                loop.largest_block,
-            )
         tracks = Tracks(*map(np.hstack, zip(*self._unread, strict=True)))
         self._unread, self._read_at = [], loop.taken
         self.last = Reading(
             loop.taken / model.sample_rate,
             *tracks.levels_db,
-            muted_error_db=level_db(self._check.off_power / model.microphones),
-            reduction_db=tracks.reduction_db,
+            muted_error_db=self._off_level.error_db,
+            reduction_db=self._off_level.reduction_db(tracks),
             dropouts=loop.dropouts,
             status=loop.controller.loop.status,
             coprocessor=self._partner.condition,
