@@ -172,11 +172,11 @@ def test_a_full_disk_leaves_the_earlier_output_as_it_was(simulate, cli, monkeypa
     def fail(*_, **__):
         raise OSError(28, "No space left on device")
 
-    Path("out").mkdir()
-    Path("out/metrics.json").write_text("earlier")
+    simulate("--controller", "hybrid", "--out", "out")
+    earlier = {path.name: path.read_bytes() for path in Path("out").iterdir()}
     monkeypatch.setattr("antinoise.report.folder.write_report", fail)
-    assert "No space" in cli("simulate", "noise.wav", *SMALL, "--out", "out", check=False).stderr
-    assert {path.name: path.read_text() for path in Path("out").iterdir()} == {"metrics.json": "earlier"}
+    assert "No space" in cli("simulate", *SMALL, "--controller", "fixed", "--out", "out", check=False).stderr
+    assert {path.name: path.read_bytes() for path in Path("out").iterdir()} == earlier
 
 
 @pytest.mark.parametrize(

@@ -19,8 +19,9 @@ def test_plants_and_banks_come_back_whole(tmp_path):
         (plant, an.save_plant, an.load_plant),
         (an.band_bank(plant, 16), an.save_bank, an.load_bank),
     ):
-        save(tmp_path / "file.npz", stored)
-        np.testing.assert_equal(vars(load(tmp_path / "file.npz")), vars(stored))
+        file = tmp_path / f"{type(stored).__name__}.npz"
+        save(file, stored)
+        np.testing.assert_equal(vars(load(file)), vars(stored))
 
 
 def test_a_plant_written_by_hand_opens(tmp_path):

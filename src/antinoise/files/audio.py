@@ -1,40 +1,93 @@
 """Sound files."""
 
+import io
 import re
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 import soundfile
 
 from antinoise import limits
+from antinoise.acoustics.arrays import Array
 from antinoise.acoustics.signal import Signal
 from antinoise.errors import InputError
+from antinoise.files.mp3 import is_cut_mp3
 from antinoise.files.output import PathLike, whole_file
 from antinoise.files.source import readable_file
 
-# libsndfile reads a cut-off file without complaint, but logs that its sound chunk is short.
-_SHORT_CHUNK = re.compile(r"^\s*(?:data|SSND) : (\d+) \(should be (\d+)\)", re.MULTILINE)
+# libsndfile reads a cut-off file without complaint, but logs that its sound is short: in WAV and AIFF,
+# in RF64 and W64, and in AU.
+_SHORT_CHUNK = re.compile(r"^\s*(?:data|SSND|Riff size|riff|Data Size) +: (\d+) \(should be (\d+)\)", re.M)
 _CUT_STREAM = re.compile(r"lacks an end-of-stream bit.*Junk after", re.DOTALL)
-_STREAMED = 0x7FFF_0000  # a recorder that cannot know the size in advance states about 2 or 4 GB
+_UNKNOWN_LENGTH = 2**63 - 1
+_BLOCK = 65_536
+# A sound chunk of size zero, after which comes sound and not another chunk's name.
+_UNSIZED_SOUND = re.compile(rb"data\0\0\0\0(?![A-Za-z][A-Za-z0-9 ]{3}...\0)", re.DOTALL)
+
+
+class _ForwardOnly(soundfile.SoundFile):
+    """soundfile seeks after each read, which fails at the end of a FLAC file of unknown length."""
+
+    def seekable(self) -> bool:
+        return False
 
 
 def load_audio(source: PathLike) -> Signal:
     """Read WAV, FLAC, Ogg or MP3, with all its channels, at its own rate."""
     path = readable_file(source)
     try:
-        with path.open("rb") as stream, soundfile.SoundFile(stream) as file:
-            short = _SHORT_CHUNK.search(file.extra_info)
-            if short and int(short[2]) + 1 < int(short[1]) < _STREAMED:
-                raise InputError(f"the file is truncated, to {short[2]} of {short[1]} bytes; copy it again")
-            if _CUT_STREAM.search(file.extra_info):
-                raise InputError("the file is truncated, in the middle of its stream; copy it again")
-            limits.at_most(file.frames * file.channels, limits.MOST_SAMPLES, "samples that the file claims")
-            return Signal(file.read(dtype="float32", always_2d=True).T, file.samplerate)
+        with _opened(path) as stream, _ForwardOnly(stream) as file:
+            _refuse_truncated(file.extra_info)
+            return Signal(_samples(file).T, file.samplerate)
     except soundfile.LibsndfileError as error:
         reason = error.error_string.rstrip(".")
         raise InputError(f"{path}: damaged or not audio ({reason}); use WAV, FLAC, Ogg or MP3") from None
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
+
+
+def _opened(path: Path) -> BinaryIO:
+    """The file, once what libsndfile gets wrong about MP3 and streamed WAV has been seen to."""
+    with path.open("rb") as file:
+        opening = file.read(_BLOCK)
+    if opening.startswith((b"ID3", b"\xff")) and is_cut_mp3(path.read_bytes()):
+        raise InputError("the file is truncated, in the middle of its stream; copy it again")
+    unsized = opening.startswith(b"RIFF") and _UNSIZED_SOUND.match(opening, opening.find(b"data"))
+    if not unsized:
+        return path.open("rb")
+    limits.at_most(path.stat().st_size, 2**32, "bytes in a WAV file")
+    mended = io.BytesIO(path.read_bytes())
+    mended.getbuffer()[unsized.end() - 4 : unsized.end()] = b"\xff" * 4  # which means "up to the end"
+    return mended
+
+
+def _refuse_truncated(log: str) -> None:
+    if short := _SHORT_CHUNK.search(log):
+        claimed, found = int(short[1]), int(short[2])
+        # A recorder that cannot know the size in advance states about the largest that fits.
+        streamed = any(abs(claimed - 2**bits) <= 2**16 for bits in (31, 32, 63, 64))
+        if found + 1 < claimed and not streamed:
+            raise InputError(f"the file is truncated, to {found} of {claimed} bytes; copy it again")
+    if _CUT_STREAM.search(log):
+        raise InputError("the file is truncated, in the middle of its stream; copy it again")
+
+
+def _samples(file: soundfile.SoundFile) -> Array:
+    """(time, channels)"""
+    if file.frames != _UNKNOWN_LENGTH:
+        limits.at_most(file.frames * file.channels, limits.MOST_SAMPLES, "samples that the file claims")
+        samples = file.read(file.frames, "float32", always_2d=True)
+        if len(samples) < file.frames and file.format != "MP3":  # whose length may be an estimate
+            raise InputError(
+                f"the file is truncated, to {len(samples)} of {file.frames} samples; copy it again"
+            )
+        return samples
+    blocks: list[Array] = []
+    while not blocks or len(blocks[-1]) == _BLOCK:
+        limits.at_most(len(blocks) * _BLOCK * file.channels, limits.MOST_SAMPLES, "samples in the file")
+        blocks.append(file.read(_BLOCK, "float32", always_2d=True))
+    return np.concatenate(blocks)
 
 
 def save_audio(target: PathLike, signal: Signal) -> None:
@@ -52,8 +105,8 @@ def save_audio(target: PathLike, signal: Signal) -> None:
             whole_file(target) as path,
             soundfile.SoundFile(path, "w", signal.sample_rate, signal.channels, subtype, format=kind) as file,
         ):
-            for start in range(0, signal.length, 65_536):  # the Ogg encoder crashes on huge writes
-                file.write(signal.samples[:, start : start + 65_536].T)
+            for start in range(0, signal.length, _BLOCK):  # the Ogg encoder crashes on huge writes
+                file.write(signal.samples[:, start : start + _BLOCK].T)
     except soundfile.LibsndfileError as error:
         reason = error.error_string.rstrip(".")
         raise InputError(f"{Path(target).name}: writing failed ({reason}); is the disk full?") from None

@@ -1,9 +1,13 @@
-"""The check that every input file passes before its reader opens it."""
+"""How an input is named, ``FILE[:NAME][@HZ]``, and the check that it passes before its reader opens it."""
 
+import os
+import re
+from os.path import isfile  # unlike Path.is_file, it never raises
 from pathlib import Path
 
 from antinoise.errors import InputError
-from antinoise.files.output import PathLike
+
+PathLike = str | os.PathLike[str]
 
 
 def readable_file(source: PathLike) -> Path:
@@ -15,3 +19,18 @@ def readable_file(source: PathLike) -> Path:
     if path.stat().st_size == 0:
         raise InputError(f"{path}: the file is empty; save or copy it again")
     return path
+
+
+def split_rate(source: PathLike) -> tuple[str, int | None]:
+    """The source without its ``@HZ``, and that rate."""
+    text = os.fspath(source)
+    stated = not isfile(text) and re.fullmatch(r"(.+)@([0-9]{1,9})", text)
+    return (stated[1], int(stated[2])) if stated else (text, None)
+
+
+def split_source(source: PathLike) -> tuple[Path, str | None]:
+    """FILE and NAME. Either may hold colons, so the longest file name that exists is taken."""
+    text, _ = split_rate(source)
+    cuts = [len(text), *(at for at in range(len(text) - 1, 1, -1) if text[at] == ":")]
+    cut = next((at for at in cuts if isfile(text[:at])), cuts[-1])
+    return Path(text[:cut]), text[cut + 1 :] or None

@@ -17,6 +17,7 @@ from antinoise.acoustics.signal import Signal
 from antinoise.design.bands import band_bank
 from antinoise.design.bank import Bank
 from antinoise.errors import InputError
+from antinoise.files.kinds import SELECTOR
 from antinoise.files.output import PathLike, check_destination, whole_file, whole_folder
 from antinoise.selection.features import FEATURES
 from antinoise.selection.network import NetworkSelector, load_selector
@@ -95,7 +96,7 @@ def train_selector(
     ):
         job.update(array.data)
     checkpoint = Checkpoint(out.with_name(f"{out.name}.checkpoint"), job.hexdigest())
-    check_destination(out)
+    check_destination(out, kind=SELECTOR)
     with whole_folder(out.parent):
         pass  # an unwritable folder is refused now, not after the training
 

@@ -1,6 +1,5 @@
 """``FILE:NAME``: choosing among what a file holds."""
 
-import os
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -12,7 +11,7 @@ from antinoise.errors import InputError
 from antinoise.files.importing.contents import Contents
 from antinoise.files.importing.formats import as_table, read_contents
 from antinoise.files.importing.recursive import impulse_response
-from antinoise.files.output import PathLike
+from antinoise.files.source import PathLike, split_source
 
 _MOST_LISTED = 12
 
@@ -35,14 +34,6 @@ class Picked:
     start: int = 0
     ours: bool = False
     choices: str = ""
-
-
-def split_source(source: PathLike) -> tuple[Path, str | None]:
-    """``FILE`` or ``FILE:NAME``. Either may hold colons, so the longest file name that exists is taken."""
-    text = os.fspath(source)
-    cuts = [len(text), *(at for at in range(len(text) - 1, 1, -1) if text[at] == ":")]
-    cut = next((at for at in cuts if os.path.isfile(text[:at])), cuts[-1])  # noqa: PTH113 (never raises)
-    return Path(text[:cut]), text[cut + 1 :] or None
 
 
 def pick(source: PathLike, usual: tuple[str, ...] = ()) -> Picked:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from antinoise.acoustics.plant import Plant
+from antinoise.files.kinds import SWEEP_JOURNAL, SWEEP_PAGE, SWEEP_TABLE
 from antinoise.files.output import PathLike, check_destination, whole_folder
 from antinoise.simulation.closed_loop import Progress
 from antinoise.simulation.contenders import BASELINES, DEFAULT
@@ -17,6 +18,7 @@ from antinoise.studies.sweep.table import write_csv
 from antinoise.studies.sweep.workers import open_pool, run_cases
 
 TABLE_FILE, SUMMARY_FILE, JOURNAL_FILE = "results.csv", "summary.html", "journal.jsonl"
+_KINDS = {TABLE_FILE: SWEEP_TABLE, SUMMARY_FILE: SWEEP_PAGE, JOURNAL_FILE: SWEEP_JOURNAL}
 
 
 def sweep(
@@ -60,8 +62,8 @@ def sweep(
     columns = ("plant", "model", "noise", "controller", *(settings or {}))
     folder, inputs = None if out is None else Path(out), list(inputs)
     if folder:
-        for file in (TABLE_FILE, SUMMARY_FILE, JOURNAL_FILE):
-            check_destination(folder / file, inputs)
+        for file, kind in _KINDS.items():
+            check_destination(folder / file, inputs, kind)
         with whole_folder(folder):  # refuses, before the work, a folder that cannot be written
             pass
     measures = _finish(cases, folder and folder / JOURNAL_FILE, workers, scheduler, progress)
