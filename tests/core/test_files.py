@@ -8,6 +8,7 @@ import soundfile
 from hypothesis import given
 from hypothesis import strategies as st
 from made_up import RATE, room, rumble
+from scipy.signal import butter, freqz, lfilter
 
 import antinoise as an
 from antinoise.files.output import whole_file, whole_folder
@@ -134,3 +135,19 @@ def test_help_imports_nothing_heavy():
 def test_every_public_name_loads_without_the_extras():
     loaded = imported_by("import antinoise as an; [getattr(an, name) for name in an.__all__]")
     assert "numba" in loaded and not loaded & {"torch", "sounddevice", "distributed"}
+
+
+@pytest.mark.parametrize(("own_rate", "rate"), [(48_000, 16_000), (44_100, 16_000), (8000, 48_000)])
+def test_resampling_adds_no_delay_to_a_plant_with_no_primary_path(own_rate, rate, caplog):
+    path = lfilter(*butter(2, 0.2 * min(rate, own_rate), fs=own_rate), np.eye(400)[own_rate // 4000])
+    moved = an.Plant(secondary=path, feedback=-path, sample_rate=own_rate).resample(rate)
+    hz = np.linspace(0, 0.35 * min(rate, own_rate), 99)
+    for found in (moved.secondary[0, 0], -moved.feedback[0, 0]):
+        ratio = freqz(found, worN=hz, fs=rate)[1] / freqz(path, worN=hz, fs=own_rate)[1]
+        np.testing.assert_allclose(ratio, 1, atol=0.0115)  # 0.1 dB, and 0.7 degrees
+    assert not caplog.text
+
+
+def test_a_path_too_early_for_the_new_rate_is_pointed_out(caplog):
+    an.Plant(secondary=[0, 1, 0], sample_rate=48_000).resample(16_000)
+    assert "starts too soon for 16000 Hz" in caplog.text

@@ -46,6 +46,17 @@ WITHOUT_RATE = {
     "MATLAB brackets": "[" + row(PATH, separator=" ").strip() + "]",
     "Windows": "\ufeff" + table(PATH).replace("\n", "\r\n"),
     "old Mac": table(PATH).replace("\n", "\r"),
+    "UTF-16": ("Druck (µPa)\r\n" + table(PATH)).encode("utf-16"),
+    "UTF-16 with no mark": table(PATH).encode("utf-16-le"),
+    "UTF-16, big end first": b"\xfe\xff" + table(PATH).encode("utf-16-be"),
+    "Chinese title": "次级通道\n".encode("gbk") + table(PATH).encode(),
+    "other rates": "flow rate: 1200 m3/h\nRate: 300 l/min\nFrame rate 2000 Hz\nFs = 45 Hz\n" + table(PATH),
+    "levels in titles": "Calibrated at 94 dB\nGain (dB): 20\n" + table(PATH),
+    "title that counts": "10 taps, left ear\n" + table(PATH),
+    "summary": "n,h\n" + table(range(10), PATH) + "Sum,0.3\n",
+    "notes": "h,note\n" + table(PATH, form="{:g},").replace("0.5,", "0.5,peak"),
+    "labels": "".join(f"h[{tap}] = {value:g}\n" for tap, value in enumerate(PATH)),
+    "empty rows in columns": "n,h\n" + table(range(10), PATH).replace("\n5,", "\n,\n\n5,"),
     "Windows code page": "Druck (µPa)\n".encode("cp1252") + table(PATH).encode(),
     "blank rows": "\n\n" + table(PATH).replace("\n", "\n\n"),
     "titles": "Secondary path, left ear\n2024-01-05\n\nAmplitude\n" + table(PATH),
@@ -72,6 +83,20 @@ WITH_RATE = {
     "time row": "Time," + row(TIME) + "Amplitude," + row(PATH),
     "rate in a title": "Sample rate: 16 kHz\n" + table(PATH),
     "rate in a cell": "Rig,duct\nfs,16000\nTaps,10\nn,h\n" + table(range(10), PATH),
+    **{
+        title: f"{title}\n" + table(PATH)
+        for title in (
+            "Sample rate: 16 kS/s",
+            "# Sampling frequency (Hz)\t16000",
+            "Sampling rate [kHz];16,0",
+            "Duct, flow rate 1200 m3/h, fs=1.6e4",
+            "SampleRate = 16,000 Hz",
+            "sample_rate: 16 000 samples per second",
+            "Rate: 16k",
+            "dt = 62.5 us",
+            "Sample interval (ms): 0.06250",
+        )
+    },
     "LabVIEW": LABVIEW + table(TIME, PATH, separator="\t", comma=True).replace("\n", "\tfirst\n", 1),
     "LabVIEW without time": LABVIEW + table(PATH, form="\t{:g}", comma=True),
 }
@@ -91,7 +116,7 @@ def test_a_table_may_show_its_rate(read, form):
     assert plant.sample_rate == 16_000
 
 
-@pytest.mark.parametrize("rate", [8000, 11_025, 44_100, 48_000, 51_200])
+@pytest.mark.parametrize("rate", [8000, 8192, 11_025, 44_100, 48_000, 51_200])
 def test_a_rounded_time_column_gives_the_exact_rate(read, rate):
     assert read(table((np.arange(300) / rate).round(6), np.cos(np.arange(300)))).sample_rate == rate
 
@@ -120,8 +145,33 @@ REFUSED = [
     ("Frequency (Hz),Magnitude\n" + table(range(10), PATH), "frequency response"),
     (table(TIME), "only times"),
     ("Time,Amplitude\n", "no table of numbers"),
-    (table(PATH).encode("utf-16"), "UTF-16.*UTF-8"),
     (table(PATH, -PATH), "more than one path.*NAME is one of 0"),
+    ("S\n0\n" + '""\n' + table(PATH), "line 3: a value is missing"),
+    ('S\n""\n' + table(PATH), "line 2: a value is missing"),
+    (with_line(table(PATH), 4, ""), "line 4: a blank line"),
+    (with_line(table(PATH), 1, "O.9"), "line 1: `O.9`"),
+    (with_line(table(PATH), 1, "-"), "line 1: `-`"),
+    ("h = [0.9\n" + table(PATH), "line 1: the array that starts here never ends"),
+    ("16000\n10\n" + table(PATH), "line 1: 16000 looks like a length or a rate"),
+    (table(PATH) + "10\n", "line 11: 10 looks like a length"),
+    ("0.5 // peak\n" + table(PATH), "line 1"),
+    ("1,2\n" + table(PATH, PATH, form="{:.3f}"), "a heading or the first values"),
+    (row(PATH).strip() + "x\n", "`0.001x` is not a plain number"),
+    ("," + row(PATH), "line 1: a value is missing"),
+    ("P,S\n" + table(PATH, PATH).replace("\n", " V\n"), "line 2: `0 V`"),
+    (with_line(table(PATH, -PATH, separator=" "), 10, "0.5"), "line 10: a value is missing"),
+    (table(PATH, form="left,{:g}") + table(PATH, form="right,{:g}"), "line 11.*one table"),
+    ("Sample rate: 8000\n" + table(TIME, PATH), "two sample rates"),
+    ("dt = 0.000021\n" + table(PATH), "time step shows 46511.*in doubt"),
+    ("Woofer, Fs = 120 Hz\n" + table(PATH), "rate or a speaker's resonance"),
+    ("Sample rate: 16000 Hz. In dB.\n" + table(PATH), "line 1.*decibels"),
+    ("t,Level (dBFS)\n" + table(TIME, PATH), "decibels"),
+    (table(20 * np.log10(abs(PATH) + 1e-5)), "look like decibels"),
+    ("Magnitude\n" + table(abs(PATH)), "a magnitude alone"),
+    (table(np.round(32768 * PATH)), "integers.*--secondary-scale"),
+    (table(31.25 * np.arange(10), PATH, PATH), "times or the frequencies"),
+    (table(np.geomspace(20, 4000, 10), PATH, PATH), "times or the frequencies"),
+    (bytes(range(256)), "no format that is read"),
     ("1e999\n0.5\n", "infinite"),
 ]
 
@@ -146,6 +196,21 @@ def test_time_columns_that_start_at_different_times_keep_the_delay_between_paths
     (tmp_path / "p.csv").write_text(table(TIME + 5 / 16_000, PATH))
     plant = read(table(TIME - 2 / 16_000, PATH), primary=tmp_path / "p.csv")
     assert plant.primary.argmax() - plant.secondary.argmax() == 7
+
+
+def test_a_gap_in_one_column_spares_the_others(read):
+    text = "P,S\n" + with_line(table(-PATH, PATH), 1, ",0")
+    np.testing.assert_array_equal(read(text, "S", 8000).secondary[0, 0], PATH)
+    with pytest.raises(InputError, match="line 2: a value is missing"):
+        read(text, "P", 8000)
+
+
+def test_a_lead_in_before_time_zero_is_no_latency_and_a_late_start_is(read, caplog):
+    early = read(table(TIME - 2 / 16_000, PATH))
+    np.testing.assert_array_equal(early.secondary[0, 0], PATH[2:])
+    assert read(table(TIME + 0.01, PATH)).secondary.argmax() == 162 and "Warning" not in caplog.text
+    np.testing.assert_array_equal(read(table(TIME - 4 / 16_000, PATH)).secondary[0, 0], PATH[2:])
+    assert "starts before time zero" in caplog.text
 
 
 @settings(max_examples=150)

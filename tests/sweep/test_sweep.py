@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 import antinoise as an
+from antinoise.studies.sweep import workers as pools
 from antinoise.studies.sweep.case import Part, failure
 from antinoise.studies.sweep.journal import add_to_journal, read_journal
 from antinoise.studies.sweep.run import sweep
@@ -181,10 +182,11 @@ def test_without_dask_a_scheduler_is_refused_in_one_line(monkeypatch):
 
 
 @pytest.fixture
-def cluster(tmp_path):
-    """A scheduler and two worker processes on loopback, in a folder that holds none of the inputs."""
+def cluster(tmp_path, request):
+    """A scheduler and worker processes on loopback, in a folder that holds none of the inputs."""
     distributed = pytest.importorskip("distributed")
     announced, processes = tmp_path / "scheduler.json", []
+    workers = getattr(request, "param", 2)
 
     def start(program, *options):
         where = ("--host", "127.0.0.1", "--scheduler-file", announced, "--dashboard-address", "127.0.0.1:0")
@@ -200,7 +202,7 @@ def cluster(tmp_path):
 
     try:
         start("scheduler", "--port", "0")
-        for _ in range(2):
+        for _ in range(workers):
             start("worker", "--no-nanny", "--nthreads", "1")
         deadline = time.monotonic() + 120
         while not (announced.exists() and announced.read_text().endswith("}")):
@@ -208,8 +210,8 @@ def cluster(tmp_path):
             time.sleep(0.1)
         address = json.loads(announced.read_text())["address"]
         with distributed.Client(address, set_as_default=False) as client:
-            client.wait_for_workers(2, timeout=120)
-        yield address, processes[1]
+            client.wait_for_workers(workers, timeout=120)
+        yield address, processes[1:]
     finally:
         for process in processes:
             process.kill()
@@ -217,7 +219,7 @@ def cluster(tmp_path):
 
 
 def test_a_cluster_gives_the_same_table_even_when_a_worker_is_killed(cluster):
-    address, worker = cluster
+    address, (worker, _) = cluster
     study = {"plants": {"p": PLANT}, "noises": {"n": NOISE}, "controllers": ["hybrid", "fxnlms"]}
     study["settings"] = {"taps": [8, 16, 32], "step_size": [0.002, 0.02, 1.9], "latency_ms": [0, 1]}
     local = sweep(**study, workers=2)
@@ -226,3 +228,31 @@ def test_a_cluster_gives_the_same_table_even_when_a_worker_is_killed(cluster):
     assert worker.poll() is None
     assert sweep(**study, scheduler=address, progress=lambda share: share >= 0.5 and worker.kill()) == local
     assert worker.wait(10) != 0
+
+
+def sweep_with_a_fatal_case(address):
+    class Mine:
+        def __init__(self, model, gain):
+            self.gain = gain if gain else os._exit(1)
+
+        def step(self, x, e):
+            return self.gain * x
+
+    settings = {"gain": [0.1, 0, 0.2, 0.3]}
+    return sweep({"p": PLANT}, {"n": NOISE}, [Mine], settings=settings, scheduler=address)
+
+
+@pytest.mark.parametrize("cluster", [4], indirect=True)
+def test_a_fatal_case_costs_a_cluster_two_workers(cluster):
+    address, workers = cluster
+    rows = sweep_with_a_fatal_case(address)
+    assert [row["status"] for row in rows] == ["ok", "failed", "ok", "ok"] and "died" in rows[1]["message"]
+    assert sum(worker.poll() is not None for worker in workers) == 2
+
+
+@pytest.mark.parametrize("cluster", [1], indirect=True)
+def test_a_cluster_with_no_workers_left_says_so_and_ends(cluster, monkeypatch, caplog):
+    monkeypatch.setattr(pools, "_PATIENCE_S", 1)
+    with pytest.raises(an.InputError, match="no workers left; start some"):
+        sweep_with_a_fatal_case(cluster[0])
+    assert "no workers left; waiting" in caplog.text

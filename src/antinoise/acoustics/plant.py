@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import soxr
 from numpy.typing import ArrayLike
 
 from antinoise import limits
 from antinoise.acoustics.arrays import Array, frozen, real_array
+from antinoise.acoustics.resampling import resampled_paths
 from antinoise.errors import InputError
 
 _AXES = {
@@ -16,7 +16,6 @@ _AXES = {
     "secondary": "(microphones, speakers, taps)",
     "feedback": "(references, speakers, taps)",
 }
-_RINGING = 64  # samples, at the lower rate, that the resampler's filter spreads an impulse each way
 
 
 @dataclass(frozen=True, eq=False, init=False, repr=False)
@@ -120,27 +119,13 @@ class Plant:
     def resample(self, sample_rate: float) -> "Plant":
         """The plant at another rate, with the same gains and relative delays.
 
-        A path that starts at its first taps would lose its pre-ringing, and with it some gain. All
-        paths then get the same short lead-in: the least that keeps the ringing.
+        With a primary path, all paths may get the same short lead-in; without one, no delay is added.
         """
         rate = limits.checked_rate(sample_rate)
         if rate == self.sample_rate:
             return self
-        ratio = rate / self.sample_rate
-        # A margin that is whole at both rates leaves no fractional delay behind when it is cut off.
-        period = self.sample_rate // np.gcd(rate, self.sample_rate)
-        ringing = int(np.ceil(_RINGING / min(ratio, 1)))
-        margin = int(np.ceil(ringing / period)) * period
-        paths, start = {}, round(margin * ratio)
-        for name, path in self.paths.items():
-            limits.at_most(path.size * ratio, limits.MOST_COEFFICIENTS, f"taps in the resampled {name} path")
-            rows = np.pad(path.reshape(-1, path.shape[2]), [(0, 0), (margin, ringing)])
-            rows = soxr.resample(rows.T, self.sample_rate, rate, "VHQ").T / ratio
-            paths[name] = rows.reshape(*path.shape[:2], -1)
-            energy = np.cumsum((rows**2).sum(0))
-            if energy[-1] > 0:
-                start = min(start, int(np.searchsorted(energy, 1e-5 * energy[-1])))
-        return self.replace(sample_rate=rate, **{name: path[..., start:] for name, path in paths.items()})
+        rates = dict.fromkeys(self.paths, self.sample_rate)
+        return self.replace(sample_rate=rate, **resampled_paths(self.paths, rates, rate))
 
     def _repr_html_(self) -> str:
         from antinoise.report.notebook import plant_html  # only a notebook pays for Matplotlib

@@ -25,10 +25,10 @@ ChannelOption = Annotated[
 
 
 def open_recording(path: Path, sample_rate: int, count: int, channels: list[int] | None = None) -> "Signal":
-    """Read `count` channels (by default the first) of a sound file, at `sample_rate`."""
-    from antinoise.files.audio import load_audio
+    """Read `count` channels (by default the first) of ``FILE[:NAME][@HZ]``, at `sample_rate`."""
+    from antinoise.files.noise import load_noise
 
-    signal = load_audio(path)
+    signal = load_noise(path)
     chosen = channels or list(range(count))
     if len(chosen) != count:
         raise InputError(f"{path}: the plant takes {count} channel(s) and {len(chosen)} were chosen")

@@ -52,13 +52,16 @@ def parse_changes(changes: list[str]) -> dict[float, str]:
 
 
 def _feedback_path(file: Path, sample_rate: int) -> "Array":
-    from antinoise.files.importing.picking import pick
-    from antinoise.files.source import readable_file
+    from antinoise.files.importing.arranging import arranged
+    from antinoise.files.importing.scaling import scaled
 
-    path = pick(readable_file(file), ("feedback", "path"))
-    if path.sample_rate != sample_rate or path.start:
+    path = arranged(file, "feedback", None)
+    if path.sample_rate != sample_rate or path.timing.start or path.values.dtype.kind == "c":
         raise InputError(
             f"{file} must state the plant's rate, {sample_rate} Hz, and start at time zero; add any other "
             "path to the plant with `antinoise import --feedback`"
         )
-    return path.values
+    try:
+        return scaled(path.values, 1 if path.ours else None, "feedback")
+    except InputError as error:
+        raise InputError(f"{file}: {error}, in `antinoise import --feedback`") from None

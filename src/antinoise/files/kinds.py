@@ -15,7 +15,8 @@ _ARCHIVES = {"secondary": PLANT, "filters": BANK, "path": PATH, "feedforward_sos
 _PAGE = rb"(?s)<!doctype html>.*?<title>antinoise: .*?<body>\s*<p[^>]*>\s*"
 _JSON = rb'\s*\{\s*"format_version": \d+,\s*'
 _OPENINGS = {
-    SOUND: rb"(?s)(?:RIF[FX]|RF64)....WAVE|riff|fLaC|OggS|ID3|FORM....AIF|caff|\.snd|\xff[\xe2\xe3\xf2\xf3\xfa\xfb]",
+    SOUND: rb"(?s)(?:RIF[FX]|RF64)....WAVE|riff|fLaC|OggS|ID3|FORM....AIF|caff|\.snd|"
+    rb"\xff[\xe2\xe3\xf2\xf3\xfa\xfb]",
     SIMULATION_PAGE: _PAGE + rb"Simulated",
     SWEEP_PAGE: _PAGE + rb"A sweep",
     "a report from `reproduce`": _PAGE + rb"Luo",

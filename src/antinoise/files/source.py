@@ -2,7 +2,6 @@
 
 import os
 import re
-from os.path import isfile  # unlike Path.is_file, it never raises
 from pathlib import Path
 
 from antinoise.errors import InputError
@@ -21,10 +20,14 @@ def readable_file(source: PathLike) -> Path:
     return path
 
 
+def is_file(source: PathLike) -> bool:
+    return os.path.isfile(source)  # noqa: PTH113 (it never raises, however long the name)
+
+
 def split_rate(source: PathLike) -> tuple[str, int | None]:
     """The source without its ``@HZ``, and that rate."""
     text = os.fspath(source)
-    stated = not isfile(text) and re.fullmatch(r"(.+)@([0-9]{1,9})", text)
+    stated = not is_file(text) and re.fullmatch(r"(.+)@([0-9]{1,9})", text)
     return (stated[1], int(stated[2])) if stated else (text, None)
 
 
@@ -32,5 +35,5 @@ def split_source(source: PathLike) -> tuple[Path, str | None]:
     """FILE and NAME. Either may hold colons, so the longest file name that exists is taken."""
     text, _ = split_rate(source)
     cuts = [len(text), *(at for at in range(len(text) - 1, 1, -1) if text[at] == ":")]
-    cut = next((at for at in cuts if isfile(text[:at])), cuts[-1])
+    cut = next((at for at in cuts if is_file(text[:at])), cuts[-1])
     return Path(text[:cut]), text[cut + 1 :] or None

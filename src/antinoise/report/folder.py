@@ -43,7 +43,8 @@ def compare_into(
     with whole_folder(folder, inputs) as scratch:
         sounds = SoundFiles(scratch)
         comparison = compare(on_run=sounds.add)
-        metrics = comparison.as_dict() | {"settings": settings, "command": command, "sounds": sounds.finish()}
+        metrics = comparison.as_dict()
+        metrics |= {"settings": settings, "command": command, "sounds": sounds.finish()}
         (scratch / METRICS_FILE).write_text(json.dumps(metrics, indent=1, allow_nan=False))
         write_report(scratch / PAGE_FILE, comparison, settings=settings, command=command)
     for file in earlier.difference(metrics["sounds"]["files"]):

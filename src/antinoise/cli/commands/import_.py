@@ -20,6 +20,10 @@ def _axes(example: str) -> Any:
     return typer.Option(metavar="ORDER", help=f"The order of an array's axes, such as {example}.")
 
 
+def _scale() -> Any:
+    return typer.Option(metavar="FACTOR", help="Multiply the taps by this. q15 means integers over 2^15.")
+
+
 def command(
     out: Annotated[Path, typer.Option(metavar="FILE", help="The plant or bank file to write.")],
     primary: Annotated[str | None, _source("Reference microphone to error microphone.")] = None,
@@ -42,26 +46,43 @@ def command(
     secondary_axes: Annotated[str | None, _axes("tap,speaker,microphone")] = None,
     feedback_axes: Annotated[str | None, _axes("tap,speaker,reference")] = None,
     bank_axes: Annotated[str | None, _axes("filter,tap")] = None,
+    primary_scale: Annotated[str | None, _scale()] = None,
+    secondary_scale: Annotated[str | None, _scale()] = None,
+    feedback_scale: Annotated[str | None, _scale()] = None,
+    bank_scale: Annotated[str | None, _scale()] = None,
 ) -> None:
-    """Make a plant file, or a bank file, from MAT, NPY, NPZ, WAV or text.
+    """Make a plant file, or a bank file, from impulse or frequency responses.
+
+    It reads MAT, NPY, NPZ, WAV, SOFA, TDMS, workbooks, text tables, REW and LabVIEW text, and arrays in
+    C or MATLAB source.
 
     NAME picks a variable, or a column by its heading or its position from 0. FILE:B/A is a pole-zero
     model. For one file a path, write the numbers as places: 'S{speaker}{microphone}.mat'.
     """
     from antinoise.files.importing.assemble import import_bank, import_plant
     from antinoise.files.importing.patterns import source_files
+    from antinoise.files.kinds import BANK, PLANT
     from antinoise.files.output import check_destination
     from antinoise.files.stored import save_bank, save_plant
 
     sources = [source for source in (primary, secondary, feedback, bank) if source is not None]
-    check_destination(out, [file for source in sources for file in source_files(source)])
+    inputs = [file for source in sources for file in source_files(source)]
+    check_destination(out, inputs, PLANT if bank is None else BANK)
+    axes = {"primary": primary_axes, "secondary": secondary_axes, "feedback": feedback_axes}
+    scales = {"primary": primary_scale, "secondary": secondary_scale, "feedback": feedback_scale}
     if bank is not None:
-        if len(sources) > 1 or resample or latency_ms or drive_limit or references:
-            raise InputError("--bank takes only --rate and --bank-axes; import the plant in another command")
-        filters = import_bank(bank, sample_rate=rate, axes=bank_axes)
+        if len(sources) > 1 or any(
+            (resample, latency_ms, drive_limit, references, *axes.values(), *scales.values())
+        ):
+            raise InputError(
+                "--bank takes only --rate, --bank-axes and --bank-scale; import the plant in another command"
+            )
+        filters = import_bank(bank, sample_rate=rate, axes=bank_axes, scale=bank_scale)
         save_bank(out, filters)
         print(f"Wrote {out}: {filters}.")
         return
+    if bank_axes or bank_scale:
+        raise InputError("--bank-axes and --bank-scale go with --bank FILE")
     if secondary is None:
         raise InputError(
             "give --secondary FILE, the path from the speaker to the error microphone, or --bank"
@@ -71,7 +92,8 @@ def command(
         secondary=secondary,
         feedback=feedback,
         sample_rate=rate,
-        axes={"primary": primary_axes, "secondary": secondary_axes, "feedback": feedback_axes},
+        axes=axes,
+        scales=scales,
         references=references,
         drive_limit=drive_limit,
     )

@@ -32,7 +32,7 @@ def _number(name: str, unit: str, text: str) -> Any:
 def command(
     noise_file: Annotated[
         Path | None,
-        typer.Argument(metavar="[NOISE]", help="WAV, FLAC, Ogg or MP3. By default, a synthetic noise."),
+        typer.Argument(metavar="[NOISE]", help="A sound file, or FILE:NAME. By default, a synthetic noise."),
     ] = None,
     plant_file: PlantOption = "paper",
     model_file: Annotated[

@@ -46,13 +46,14 @@ def command(
 ) -> None:
     """Train a selector for a plant and its bank. If it is interrupted, the same command carries on."""
     from antinoise.design.bands import band_bank
+    from antinoise.files.kinds import SELECTOR
     from antinoise.files.output import check_destination
     from antinoise.files.stored import load_bank, load_plant
     from antinoise.training.recipes import preset
 
     if not all(map(find_spec, ("torch", "onnx", "onnxscript"))):
         raise InputError("training needs PyTorch and ONNX; in antinoise's clone, run pip install '.[train]'")
-    check_destination(out, [plant_file, bank_file, *(noises or [])])
+    check_destination(out, [plant_file, bank_file, *(noises or [])], SELECTOR)
     network, labels = network.lower(), labels.lower()
     budget = {name: value for name, value in (("tracks", tracks), ("epochs", epochs)) if value is not None}
     chosen = replace(preset(recipe.lower(), network, labels), **budget)  # type: ignore[arg-type]

@@ -2,103 +2,107 @@
 
 import csv
 import re
-import unicodedata
-from dataclasses import dataclass
-from itertools import pairwise
+from collections.abc import Sequence
+from itertools import pairwise, takewhile
+from typing import NamedTuple
 
 from antinoise.errors import InputError
 
-Cell = float | str  # an empty cell is ""
+Cell = int | float | complex | str  # an int was written without decimals, and an empty cell is ""
 
 _SEPARATORS = ("\t", ";", "|", ",", None)  # None is any run of spaces
-_NUMBER = {
-    ".": re.compile(r"[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:[ed][-+]?\d+)?", re.IGNORECASE | re.ASCII),
-    ",": re.compile(r"[-+]?(?:\d+(?:,\d+)?|,\d+)(?:[ed][-+]?\d+)?", re.IGNORECASE | re.ASCII),
-}
+_UNSIGNED = r"(?:\d+(?:\.\d*)?|\.\d+)(?:[ed][-+]?\d+)?"
+_NUMBER = rf"[-+]?{_UNSIGNED}|\(?(?:[-+]?{_UNSIGNED} ?(?=[-+]))?[-+]? ?{_UNSIGNED}[ij]\)?"
+_NUMBERS = {mark: re.compile(_NUMBER.replace(r"\.", f"[{mark}]"), re.I | re.ASCII) for mark in ".,"}
 _WORD = re.compile(r"[^\W\d]{2}")
-_TYPOGRAPHY = str.maketrans({"\N{MINUS SIGN}": "-", "[": " ", "]": " "})
-_SAMPLE_LINES, _SAMPLE_CHARACTERS = 400, 4000
 
 
-@dataclass(frozen=True)
-class Row:
+class Row(NamedTuple):
     line: int
     text: str
     cells: list[Cell]
+    separator: str | None
+
+    @property
+    def numbers(self) -> int:
+        return sum(not isinstance(cell, str) for cell in self.cells)
+
+    @property
+    def labels(self) -> int:
+        """How many cells come before the numbers, up to the last that holds text."""
+        before = takewhile(lambda cell: isinstance(cell, str), self.cells)
+        return max((at + 1 for at, cell in enumerate(before) if cell), default=0)
+
+    @property
+    def opening(self) -> str:
+        return next((str(cell) for cell in self.cells if cell != ""), "")
+
+    def cell(self, at: int) -> Cell:
+        return self.cells[at] if at < len(self.cells) else ""
 
 
-def split_rows(text: str) -> list[Row]:
-    """Every line that is not blank, with its numbers parsed."""
-    lines = [
-        line.rstrip(" ") for line in unicodedata.normalize("NFKC", text).translate(_TYPOGRAPHY).split("\n")
-    ]
-    separator, mark = _dialect([line for line in lines if line.strip()])
-    rows = []
-    for number, line in enumerate(lines, 1):
-        cells = [_parse(cell, mark) for cell in _split(line, separator)]
-        while cells and cells[-1] == "":
-            cells.pop()
-        if cells:
-            rows.append(Row(number, line, cells))
-    return rows
+def split_rows(text: str, separators: Sequence[str | None] = _SEPARATORS) -> list[Row]:
+    """Every line that is not blank. A lone ``""`` is not: that is how a missing value is written."""
+    lines = text.split("\n")
+    separator, mark = _dialect([line for line in lines if line.strip()], separators)
+    rows = (
+        Row(number, line, [parse(cell, mark) for cell in split(line, separator)], separator)
+        for number, line in enumerate(lines, 1)
+    )
+    return [row for row in rows if row.opening or row.text.strip() == '""']
 
 
-def _split(line: str, separator: str | None) -> list[str]:
-    if '"' in line:
-        try:
-            cells = next(csv.reader([line], delimiter=separator or " ", skipinitialspace=True))
-        except csv.Error:
-            cells = [line]
-    else:
-        cells = line.split(separator)
+def split(line: str, separator: str | None) -> list[str]:
+    cells = line.split(separator)
+    if '"' in line and len(line) < csv.field_size_limit():
+        cells = next(csv.reader([line.strip(" ")], delimiter=separator or " ", skipinitialspace=True))
     return [cell.strip().strip("'") for cell in cells]
 
 
-def _parse(cell: str, mark: str) -> Cell:
-    return float(cell.lower().replace(",", ".").replace("d", "e")) if _NUMBER[mark].fullmatch(cell) else cell
+def parse(cell: str, mark: str = ".") -> Cell:
+    if not _NUMBERS[mark].fullmatch(cell):
+        return cell
+    if len(cell) < 16 and cell.lstrip("+-").isdigit():
+        return int(cell)
+    plain = cell.lower().replace(",", ".").replace("d", "e")
+    return complex(re.sub("[ ()]", "", plain).replace("i", "j")) if plain[-1] in "ij)" else float(plain)
 
 
-def _dialect(lines: list[str]) -> tuple[str | None, str]:
+def _dialect(lines: list[str], separators: Sequence[str | None]) -> tuple[str | None, str]:
     """The separator and decimal mark under which the most digits belong to numbers."""
-    plain = [line for line in lines if not _WORD.search(line) and re.search(r"\d", line)]
-    source = plain if 2 * sum(map(len, plain)) > sum(map(len, lines)) else lines
-    sample = [line[:_SAMPLE_CHARACTERS] for line in source[:: len(source) // _SAMPLE_LINES + 1]]
-
-    def numbers(separator: str | None, mark: str) -> list[str]:
-        return [cell for line in sample for cell in _split(line, separator) if _NUMBER[mark].fullmatch(cell)]
-
-    found = {(separator, mark): numbers(separator, mark) for separator in _SEPARATORS for mark in ".,"}
+    plain = [line.strip() for line in lines if not _WORD.search(line) and re.search(r"\d", line)]
+    source = plain if 4 * sum(map(len, plain)) > len(re.findall(r"\d", "".join(lines))) else lines
+    sample = [line[:4000] for line in source[:: len(source) // 400 + 1]]
+    found = {
+        (separator, mark): [c for line in sample for c in split(line, separator) if number.fullmatch(c)]
+        for separator in separators
+        for mark, number in _NUMBERS.items()
+    }
     digits = {dialect: sum(map(str.isdigit, "".join(cells))) for dialect, cells in found.items()}
     separator, mark = max(digits, key=digits.__getitem__)
-    if mark == "," and separator != "," and digits[",", "."] == digits[separator, mark]:
-        return (",", ".") if _comma_separates(lines, plain) else (separator, mark)
-    if mark == "," or separator == ";":
-        _refuse_thousands([cell for cell in found[separator, mark] if mark in cell])
+    if mark == "," and separator != "," and digits.get((",", ".")) == digits[separator, mark]:
+        heading = lines[max([line.strip() for line in lines].index(plain[0]) - 1, 0)] if plain else ""
+        if _comma_separates([line.split(",") for line in plain], heading):
+            return ",", "."
+    marked = [cell for cell in found[separator, mark] if mark in cell and (mark == "," or separator == ";")]
+    if marked and all(re.fullmatch(r"[-+]?[1-9]\d{0,2}[.,]\d{3}", cell) for cell in marked):
+        raise InputError(
+            f"`{marked[0]}` could have a decimal mark or a thousands separator; "
+            "save the numbers without thousands separators, or with another number of decimals"
+        )
     return separator, mark
 
 
-def _comma_separates(lines: list[str], plain: list[str]) -> bool:
+def _comma_separates(pairs: list[list[str]], heading: str) -> bool:
     """Whether lines like ``3,25`` are two whole numbers rather than one with a decimal comma."""
-    pairs = [line.strip().split(",") for line in plain]
-    if any(pair[0] == "-0" or (len(pair) > 1 and re.match(r"0\d", pair[1])) for pair in pairs):
-        _refuse_thousands([line.strip() for line in plain if "," in line])
+    if not pairs or any(len(pair) != 2 or pair[0] == "-0" or re.match(r"0\d", pair[1]) for pair in pairs):
         return False
-    above = lines[max(lines.index(plain[0]) - 1, 0)] if plain else ""
-    if re.fullmatch(r"[^,\d][^,]*,[^,\d ][^,]*", above) and all(len(pair) == 2 for pair in pairs):
+    if re.fullmatch(r"[^,\d][^,]*,[^,\d ][^,]*", heading):
         return True
-    firsts = [int(pair[0]) for pair in pairs if re.fullmatch(r"\d{1,9}", pair[0])]
-    if len(firsts) == len(pairs) and all(later == first + 1 for first, later in pairwise(firsts)):
+    counts = all(a[0].isdigit() and b[0] == str(int(a[0][:9]) + 1) for a, b in pairwise(pairs))
+    if counts or all(pair[1] in ("0", "1") for pair in pairs):
         raise InputError(
-            f"`{(plain or lines)[0][:40]}` could be two columns or one number with a decimal comma; "
+            f"`{','.join(pairs[0])[:40]}` could be two columns or one number with a decimal comma; "
             "save it with decimal points, or with semicolons between columns"
         )
-    _refuse_thousands([line.strip() for line in plain if "," in line])
     return False
-
-
-def _refuse_thousands(cells: list[str]) -> None:
-    if cells and all(re.fullmatch(r"[-+]?[1-9]\d{0,2}[.,]\d{3}", cell) for cell in cells):
-        raise InputError(
-            f"`{cells[0]}` could have a decimal mark or a thousands separator; "
-            "save the numbers without thousands separators, or with another number of decimals"
-        )

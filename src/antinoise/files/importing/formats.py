@@ -1,6 +1,5 @@
 """Opening a file of any known format."""
 
-import re
 from dataclasses import replace
 from pathlib import Path
 from tokenize import TokenError
@@ -8,46 +7,59 @@ from tokenize import TokenError
 from antinoise.acoustics.arrays import Array
 from antinoise.errors import InputError
 from antinoise.files.audio import load_audio
-from antinoise.files.importing.columns import RATE_NAME, table_contents
+from antinoise.files.importing import workbook
 from antinoise.files.importing.contents import Contents
-from antinoise.files.importing.matlab import read_matlab
+from antinoise.files.importing.matlab import matlab_contents
+from antinoise.files.importing.sofa import read_sofa
+from antinoise.files.importing.tdms import read_tdms
 from antinoise.files.importing.text import read_text
+from antinoise.files.importing.timing import Timing
+from antinoise.files.importing.variables import variables
+from antinoise.files.kinds import is_sound
 from antinoise.files.source import readable_file
-from antinoise.files.stored import FORMAT_VERSION, load_arrays, read_array
+from antinoise.files.stored import load_arrays, read_array
 
-_AUDIO = (".wav", ".flac", ".ogg", ".mp3", ".aif", ".aiff", ".w64", ".caf")
-_SPREADSHEETS = (".xlsx", ".xls", ".xlsm", ".ods", ".numbers")
+_AUDIO = (".wav", ".flac", ".ogg", ".mp3", ".aif", ".aiff", ".w64", ".caf", ".m4a", ".aac", ".sph", ".voc")
+
+
+def holds_audio(path: Path) -> bool:
+    return path.suffix.lower() in _AUDIO or is_sound(_head(path))
 
 
 def read_contents(path: Path) -> Contents:
-    with readable_file(path).open("rb") as file:
-        head, suffix = file.read(128), path.suffix.lower()
-    if suffix in _SPREADSHEETS:
-        raise InputError(f"{path} is a workbook; save the sheet as CSV")
-    if suffix in _AUDIO or head.startswith((b"RIFF", b"RF64")):
+    head, suffix = _head(path), path.suffix.lower()
+    if holds_audio(path):
         signal = load_audio(path)
         positions = {str(index): index for index in range(signal.channels)}
-        channels = dict(zip(positions, signal.samples, strict=True))
-        return Contents(channels, signal.sample_rate, table=True, positions=positions)
-    archive = load_arrays(path) if suffix == ".npz" or head.startswith(b"PK\3\4") else None
+        return Contents(
+            dict(zip(positions, signal.samples, strict=True)), Timing.at(signal.sample_rate), positions
+        )
+    # Instruments write text under the suffix of a workbook, and MATLAB's `save -ascii` under its own.
+    packed = head.startswith((b"PK\3\4", b"\xd0\xcf\x11\xe0"))
+    is_workbook = packed and suffix in workbook.SUFFIXES
+    archive = load_arrays(path) if (packed or suffix == ".npz") and not is_workbook else None
     try:
+        if is_workbook:
+            return workbook.read_workbook(path)
         if archive is not None:
             ours = "sample_rate" in archive and archive.keys() & {"format_version", "secondary", "filters"}
-            return replace(_variables(archive), ours=bool(ours))
+            return replace(variables(archive), ours=bool(ours))
         if suffix == ".npy" or head.startswith(b"\x93NUMPY"):
-            return _variables({path.stem: _read_npy(path)})
-        # MATLAB's `save -ascii` writes text under the same suffix.
+            return Contents({path.stem: _read_npy(path)})
         if (suffix == ".mat" or head.startswith(b"MATLAB")) and b"\0" in head:
-            return _variables(read_matlab(path))
+            return matlab_contents(path)
+        if suffix == ".sofa":
+            return read_sofa(path)
+        if head.startswith(b"TDSm"):
+            return read_tdms(path)
         return read_text(path)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
 
 
-def as_table(matrix: Array) -> Contents:
-    """A matrix as a table whose series run along its longer axis."""
-    by_rows = matrix.shape[1] > matrix.shape[0]
-    return table_contents(list(matrix if by_rows else matrix.T), [""] * min(matrix.shape), by_rows=by_rows)
+def _head(path: Path) -> bytes:
+    with readable_file(path).open("rb") as file:
+        return file.read(128)
 
 
 def _read_npy(path: Path) -> Array:
@@ -61,13 +73,3 @@ def _read_npy(path: Path) -> Array:
     if array is None:
         raise InputError("it holds a pickled object, which is never opened; save a plain array of numbers")
     return array
-
-
-def _variables(arrays: dict[str, Array]) -> Contents:
-    """Named arrays. A single number with a name like ``fs`` is the sample rate."""
-    arrays = {name: array for name, array in arrays.items() if array.dtype.kind in "fiuc" and array.size}
-    numbers = {name: a.item() for name, a in arrays.items() if a.size == 1 and a.dtype.kind != "c"}
-    if numbers.get("format_version", 1) > FORMAT_VERSION:
-        raise InputError("it was written by a newer antinoise; upgrade to open it")
-    rates = {value for name, value in numbers.items() if re.fullmatch(RATE_NAME, name.split(".")[-1], re.I)}
-    return Contents(arrays, rates.pop() if len(rates) == 1 else None)

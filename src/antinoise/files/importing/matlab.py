@@ -5,6 +5,7 @@ import struct
 import warnings
 import zlib
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,11 +14,31 @@ import numpy as np
 from antinoise import limits
 from antinoise.acoustics.arrays import Array
 from antinoise.errors import InputError
+from antinoise.files.importing.contents import Contents
+from antinoise.files.importing.variables import variables
 
 MOST_MAT_BYTES = 8 * limits.MOST_COEFFICIENTS
 _MATRIX, _COMPRESSED = 14, 15
 _PLAIN_TYPES = {1, 2, 3, 4, 5, 6, 7, 9, 12, 13, 16, 17, 18}
 _CONTAINERS, _SPARSE, _OPAQUE, _COMPLEX = {1, 2, 3, 16, 17}, 5, 17, 0x800
+_HANDLE = np.array([0xDD00_0000, 0], np.uint32)  # how the stand-in for an object begins
+
+
+def matlab_contents(path: Path) -> Contents:
+    """The variables. An object is listed among them, so that no other is taken in its place."""
+    arrays = read_matlab(path)
+    objects = {name: array for name, array in arrays.items() if _is_object(array)}
+    contents = variables({name: array for name, array in arrays.items() if name not in objects})
+    faults = {
+        name: f"`{name}` is a MATLAB object, which only MATLAB can open; save its numbers as plain arrays, "
+        "such as [b, a] = tfdata(sys, 'v') for FILE:b/a, or table2array(T)"
+        for name in objects
+    }
+    return replace(contents, arrays=contents.arrays | objects, faults=contents.faults | faults)
+
+
+def _is_object(array: Array) -> bool:
+    return array.dtype == np.uint32 and array.flat[0] == _HANDLE[0]
 
 
 def read_matlab(path: Path) -> dict[str, Array]:
@@ -27,7 +48,7 @@ def read_matlab(path: Path) -> dict[str, Array]:
     limits.at_most(path.stat().st_size, MOST_MAT_BYTES, "bytes in the file")
     try:
         with path.open("rb") as file, warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # about objects, which are left out anyway
+            warnings.simplefilter("ignore")  # about objects, which are refused once picked
             header = file.read(128)
             order = "<" if header[126:] == b"IM" else ">"
             if 0 in header[:4]:
@@ -44,7 +65,9 @@ def read_matlab(path: Path) -> dict[str, Array]:
 
 
 def _numeric(value: Any, name: str) -> Iterator[tuple[str, Array]]:
-    if isinstance(value, dict | list):
+    if isinstance(value, dict) and ("_TypeSystem" in value or {"s1", "s2", "arr"} <= value.keys()):
+        yield name, _HANDLE
+    elif isinstance(value, dict | list):
         for key, inner in sorted(value.items()) if isinstance(value, dict) else enumerate(value):
             if not str(key).startswith(("__", "#")):
                 yield from _numeric(inner, f"{name}.{key}" if name else str(key))

@@ -3,25 +3,22 @@
 import os
 import re
 from collections.abc import Iterable
-from dataclasses import replace
 from itertools import product
 from pathlib import Path
 
-import numpy as np
-
 from antinoise import limits
-from antinoise.acoustics.arrays import fit_length
 from antinoise.errors import InputError
+from antinoise.files.importing.contents import Contents
 from antinoise.files.importing.formats import read_contents
-from antinoise.files.importing.picking import Picked, pick_from, split_source
-from antinoise.files.output import PathLike
+from antinoise.files.importing.picking import Picked, pick_from
+from antinoise.files.source import PathLike, is_file, split_rate, split_source
 
 _PLACE = re.compile(r"\{(\w+)\}")
 
 
 def places(source: PathLike) -> list[str]:
     """The axes that `source` has a place for, in the order in which they first appear."""
-    return [] if os.path.isfile(source) else list(dict.fromkeys(_PLACE.findall(os.fspath(source))))  # noqa: PTH113
+    return [] if is_file(source) else list(dict.fromkeys(_PLACE.findall(os.fspath(source))))
 
 
 def source_files(source: PathLike) -> list[Path]:
@@ -33,19 +30,20 @@ def source_files(source: PathLike) -> list[Path]:
     return [path.parent / name for name, _ in _matches(path.name, names)]
 
 
-def pick_each(source: PathLike, usual: tuple[str, ...]) -> Picked:
-    """Every path that the pattern matches, with an axis for each of its `places`, and taps last."""
+def pick_each(source: PathLike, usual: tuple[str, ...]) -> tuple[list[Picked], list[int]]:
+    """All that the pattern matches, with the last of its `places` counting fastest, and each one's count."""
     path, name = split_source(source)
     axes, found = places(source), {}
     for file in source_files(source):
         contents, wanted, numbers = read_contents(file), name or "", _matches(path.name, [file.name])[0][1]
         for axis, number in numbers.items():
             wanted = wanted.replace(f"{{{axis}}}", number)
-        for key, more in _matches(wanted, contents.arrays) if places(wanted) else [(wanted, {})]:
+        names = _names(contents) if places(wanted) else []
+        for key, more in _matches(wanted, names) if places(wanted) else [(wanted, {})]:
             index = tuple(int((numbers | more).get(axis, 0)) for axis in axes)
             if index in found:
                 raise InputError(f"{source} matches number(s) {index} twice; move one of the files away")
-            found[index] = pick_from(contents, file, key or None, usual)
+            found[index] = pick_from(contents, file, key or None, usual, split_rate(source)[1])
     if not found:
         raise InputError(
             f"{source} matches nothing; each {{place}} in a file's or variable's name is a number"
@@ -57,16 +55,17 @@ def pick_each(source: PathLike, usual: tuple[str, ...]) -> Picked:
         if index not in found:
             missing = ", ".join(f"{axis} {number}" for axis, number in zip(axes, index, strict=True))
             raise InputError(f"{source}: there is no path for {missing}; every pair needs one")
-    paths = [found[index] for index in product(*spans)]
-    for one in paths:
-        if one.values.size != max(one.values.shape):
-            raise InputError(f"{one.origin} holds more than one path; choose one with {source}:NAME")
-    if len({(one.sample_rate, one.start) for one in paths}) > 1:
-        raise InputError(f"{source}: the files differ in sample rate or starting time; save them alike")
-    taps = max(one.values.size for one in paths)
-    limits.at_most(taps * len(paths), limits.MOST_COEFFICIENTS, f"taps in {source}")
-    values = np.array([fit_length(one.values.ravel(), taps) for one in paths]).reshape(*map(len, spans), taps)
-    return replace(paths[0], values=values, origin=f"{source} ({len(paths)} paths)", ours=False)
+    return [found[index] for index in product(*spans)], [len(span) for span in spans]
+
+
+def _names(contents: Contents) -> list[str]:
+    """Variables or columns, and sheets or groups. A lone sheet's columns need no sheet's name."""
+    inner = (
+        [name for part in contents.parts.values() for name in part().arrays]
+        if len(contents.parts) == 1
+        else []
+    )
+    return inner or [*contents.arrays, *contents.parts]
 
 
 def _matches(pattern: str, names: Iterable[str]) -> list[tuple[str, dict[str, str]]]:

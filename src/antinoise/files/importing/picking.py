@@ -8,10 +8,12 @@ import numpy as np
 from antinoise import limits
 from antinoise.acoustics.arrays import Array, fit_length, real_array
 from antinoise.errors import InputError
+from antinoise.files.importing.columns import Column, table_contents
 from antinoise.files.importing.contents import Contents
-from antinoise.files.importing.formats import as_table, read_contents
+from antinoise.files.importing.formats import read_contents
 from antinoise.files.importing.recursive import impulse_response
-from antinoise.files.source import PathLike, split_source
+from antinoise.files.importing.timing import Timing
+from antinoise.files.source import PathLike, split_rate, split_source
 
 _MOST_LISTED = 12
 
@@ -21,19 +23,23 @@ class Picked:
     """An array from a file.
 
     Attributes:
-        values: A table's chosen series lie as they do in the file.
+        values: A table's chosen series lie as they do in the file. A frequency response is complex.
         origin: Which file and which part of it, for people.
-        start: The sample at which its time column starts.
+        hz: A frequency response's frequencies, if the file has them.
         ours: Whether the axes are known to be in antinoise's order.
         choices: How to pick one series, if `values` holds several.
     """
 
     values: Array
-    sample_rate: float | None
+    timing: Timing
     origin: str
-    start: int = 0
+    hz: Array | None = None
     ours: bool = False
     choices: str = ""
+
+    @property
+    def sample_rate(self) -> float | None:
+        return self.timing.sample_rate
 
 
 def pick(source: PathLike, usual: tuple[str, ...] = ()) -> Picked:
@@ -43,12 +49,19 @@ def pick(source: PathLike, usual: tuple[str, ...] = ()) -> Picked:
     ``NUMERATOR/DENOMINATOR``. Without it, the file must hold one array, or one with a `usual` name.
     """
     path, name = split_source(source)
-    return pick_from(read_contents(path), path, name, usual)
+    return pick_from(read_contents(path), path, name, usual, split_rate(source)[1])
 
 
-def pick_from(contents: Contents, path: Path, name: str | None, usual: tuple[str, ...] = ()) -> Picked:
+def pick_from(
+    contents: Contents, path: Path, name: str | None, usual: tuple[str, ...], sample_rate: int | None
+) -> Picked:
+    """`sample_rate` is what the user says of this file."""
     try:
         picked = _pick(contents, str(path), name, usual)
+        if sample_rate is not None:
+            if not picked.timing.allows(sample_rate):
+                raise InputError(f"it is at {picked.timing}, not {sample_rate}; leave out @{sample_rate}")
+            picked = replace(picked, timing=Timing.at(sample_rate, picked.timing.start))
         if picked.sample_rate is not None:
             limits.checked_rate(picked.sample_rate)
         return picked
@@ -57,8 +70,9 @@ def pick_from(contents: Contents, path: Path, name: str | None, usual: tuple[str
 
 
 def _pick(contents: Contents, file: str, name: str | None, usual: tuple[str, ...]) -> Picked:
-    several = [key for key, array in contents.arrays.items() if array.size > 1] or list(contents.arrays)
-    if not several:
+    contents, file, name = _part(contents, file, name, usual)
+    several = [key for key, array in contents.arrays.items() if array.size > 1 or contents.table]
+    if not (several := several or list(contents.arrays)):
         raise InputError("it holds no array of numbers")
     if name is None:
         keys = [key for key in several if key.lower() in usual][:1] or several
@@ -84,6 +98,21 @@ def _pick(contents: Contents, file: str, name: str | None, usual: tuple[str, ...
     raise InputError(f"it has nothing called `{name}`; choose with {_choices(contents, file, several)}")
 
 
+def _part(
+    contents: Contents, file: str, name: str | None, usual: tuple[str, ...]
+) -> tuple[Contents, str, str | None]:
+    """The sheet, group or measurement that `name` starts with, or the only one, and the rest of `name`."""
+    for key, part in contents.parts.items():
+        if name and f"{name}:".lower().startswith((f"{key}:".lower(), f"{key}/".lower())):
+            return _part(part(), f"{file}:{key}", name[len(key) + 1 :] or None, usual)
+    if contents.arrays or not contents.parts:
+        return contents, file, name
+    keys = [key for key in contents.parts if key.lower() in usual][:1] or list(contents.parts)
+    if len(keys) > 1:
+        raise InputError(f"it has several parts; choose with {file}:PART, where PART is {_listed(keys)}")
+    return _part(contents.parts[keys[0]](), file + f":{keys[0]}" * (len(contents.parts) > 1), name, usual)
+
+
 def _find(contents: Contents, name: str) -> str | None:
     """The key that `name` means: exactly, in another letter case, or by its position."""
     if name in contents.arrays:
@@ -94,13 +123,27 @@ def _find(contents: Contents, name: str) -> str | None:
 
 
 def _matrix(contents: Contents, key: str) -> Contents:
-    limits.at_most(min(contents.arrays[key].shape), limits.MOST_FILTERS, f"series in `{key}`")
-    table = as_table(contents.arrays[key])
-    return replace(table, sample_rate=contents.sample_rate or table.sample_rate)
+    """A matrix as a table whose series run along its longer axis."""
+    matrix = _checked(contents, key)
+    limits.at_most(min(matrix.shape), limits.MOST_FILTERS, f"series in `{key}`")
+    by_rows = matrix.shape[1] > matrix.shape[0]
+    columns = [Column("", at, values) for at, values in enumerate(matrix if by_rows else matrix.T)]
+    table = table_contents(columns, by_rows=by_rows)
+    hz = contents.hz if table.hz is None else table.hz
+    return replace(table, timing=contents.timing & table.timing, hz=hz)
+
+
+def _checked(contents: Contents, key: str) -> Array:
+    if fault := contents.faults.get(key):
+        raise InputError(fault)
+    array = contents.arrays[key]
+    if array.dtype.kind != "c":
+        return real_array(array, f"`{key}`", np.result_type(array, "f4"))
+    real_array([array.real, array.imag], f"`{key}`", np.float64)
+    return np.atleast_1d(array)
 
 
 def _taken(contents: Contents, file: str, keys: list[str]) -> Picked:
-    arrays = [contents.arrays[key] for key in keys]
     kind = "row" if contents.by_rows else "column"
     if len(contents.arrays) == 1 and not any(contents.positions.values()):
         origin = file
@@ -110,27 +153,27 @@ def _taken(contents: Contents, file: str, keys: list[str]) -> Picked:
         numbers = [str(contents.positions[key]) for key in keys]
         numbers[3:-1] = ["..."] if len(numbers) > 4 else []
         origin = f"{file}, {kind} {', '.join(numbers)} (from 0)"
-    arrays = [
-        real_array(array, f"`{key}`", np.result_type(array.real, "f4"))
-        for key, array in zip(keys, arrays, strict=True)
-    ]
+    arrays = [_checked(contents, key) for key in keys]
     if len(keys) == 1:
         if arrays[0].ndim == 2 and min(arrays[0].shape) > 1 and not contents.ours:
             return _pick(_matrix(contents, keys[0]), origin, None, ())
-        return Picked(arrays[0], contents.sample_rate, origin, contents.start, contents.ours)
+        parts = f"{file}:NUMBER, from 0 to {len(contents.parts) - 1}" if contents.parts else ""
+        return Picked(arrays[0], contents.timing, origin, contents.hz, contents.ours, parts)
     length = max(array.size for array in arrays)
     if any(array.size != max(array.shape) for array in arrays):
         raise InputError("only single rows or columns can be taken together")
     limits.at_most(length * len(arrays), limits.MOST_SAMPLES, "values in the table")
     rows = np.array([fit_length(array.ravel(), length) for array in arrays])
     values = rows if contents.by_rows else rows.T
-    return Picked(
-        values, contents.sample_rate, origin, contents.start, choices=_choices(contents, file, keys)
-    )
+    return Picked(values, contents.timing, origin, contents.hz, choices=_choices(contents, file, keys))
 
 
 def _choices(contents: Contents, file: str, keys: list[str]) -> str:
-    listed = [f"{key[:40]} ({'x'.join(map(str, contents.arrays[key].shape)) or 1})" for key in keys]
-    more = f" and {len(keys) - _MOST_LISTED} more" if len(keys) > _MOST_LISTED else ""
-    counted = "; numbers count from 0" if contents.table else ""
-    return f"{file}:NAME, where NAME is one of {', '.join(listed[:_MOST_LISTED])}{more}{counted}"
+    shapes = ["x".join(map(str, contents.arrays[key].shape)) or "1" for key in keys]
+    listed = _listed([f"{key[:40]} ({shape})" for key, shape in zip(keys, shapes, strict=True)])
+    return f"{file}:NAME, where NAME is {listed}{'; numbers count from 0' if contents.table else ''}"
+
+
+def _listed(names: list[str]) -> str:
+    more = f" and {len(names) - _MOST_LISTED} more" if len(names) > _MOST_LISTED else ""
+    return f"one of {', '.join(names[:_MOST_LISTED])}{more}"

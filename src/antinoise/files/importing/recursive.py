@@ -14,8 +14,8 @@ def impulse_response(numerator: Array, denominator: Array) -> Array:
     """The response of ``numerator / denominator``, as MATLAB's `filter` takes them, until it dies away."""
     from scipy.signal import lfilter
 
-    if any(part.size != max(part.shape) for part in (numerator, denominator)):
-        raise InputError("a numerator and a denominator must each be one row or column")
+    if any(part.size != max(part.shape) or part.dtype.kind == "c" for part in (numerator, denominator)):
+        raise InputError("a numerator and a denominator must each be one real row or column")
     b, a = numerator.ravel().astype(float), np.trim_zeros(denominator.ravel().astype(float), "b")
     limits.at_most(max(len(a), len(b)) - 1, _MOST_ORDER, "the order of the pole-zero model")
     if not len(a) or a[0] == 0:

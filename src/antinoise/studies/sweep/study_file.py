@@ -8,7 +8,7 @@ from typing import Any
 
 from antinoise.acoustics.signal import Signal
 from antinoise.errors import InputError
-from antinoise.files.audio import load_audio
+from antinoise.files.noise import load_noise
 from antinoise.files.output import PathLike
 from antinoise.files.source import readable_file
 from antinoise.files.stored import load_bank, load_plant
@@ -53,7 +53,7 @@ class _Reader:
             if isinstance(entry, dict):
                 noises |= self._recording(_table(entry, "a noise", _RECORDING_KEYS))
             else:
-                noises |= self._open(entry, "noises", load_audio, {SYNTHETIC: SYNTHETIC})
+                noises |= self._open(entry, "noises", load_noise, {SYNTHETIC: SYNTHETIC})
         return {
             "plants": self._open(stated.get("plants", "paper"), "plants", load_plant, paper),
             "models": self._open(stated.get("models", EXACT), "models", load_plant, paper | {EXACT: None}),
@@ -81,7 +81,7 @@ class _Reader:
         """A noise with its channels chosen, or with a recorded disturbance."""
 
         def picked(file_key: str, channel_key: str) -> tuple[str, Signal]:
-            opened = self._open(entry.get(file_key), file_key, load_audio, {})
+            opened = self._open(entry.get(file_key), file_key, load_noise, {})
             if len(opened) > 1:
                 raise InputError(f"`{file_key}` must be one file, and {entry[file_key]!r} is {len(opened)}")
             ((name, signal),) = opened.items()

@@ -1,13 +1,15 @@
 """Running cases on local processes or on a Dask cluster. Both are plain executors, so the code is one."""
 
 import logging
+import math
 import os
 import signal
 import threading
 import time
+import uuid
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
-from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, CancelledError, Executor, Future, wait
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, CancelledError, Future, wait
 from contextlib import AbstractContextManager, contextmanager
 from functools import partial
 from importlib.util import find_spec
@@ -23,13 +25,14 @@ MOST_WORKERS = 1_024
 # The cases fill the cores already; threads within each would only get in the way.
 _ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL")}
 _CONNECT_S = 10
+_PATIENCE_S = 60  # for a cluster that has lost its last worker to start another
 _RECHECK_S = 2  # how soon a new worker, or a lost scheduler or parent, is noticed
 
 
 class Pool(NamedTuple):
-    executor: Callable[[], Executor]  # a working one, even after a worker has died
+    submit: Callable[[Case], Future[Row]]  # it works even after a worker has died
     size: Callable[[], int]  # how many cases can run at once, now
-    death: type[Exception]  # what a case raises when its worker dies
+    death: tuple[type[Exception], ...]  # what a case raises when its worker dies
 
 
 def open_pool(workers: int | None, scheduler: str | None, cases: int) -> AbstractContextManager[Pool]:
@@ -57,7 +60,7 @@ def _attempt(cases: Sequence[Case], pool: Pool, most: int) -> Generator[tuple[Ca
         for _ in range(min(len(waiting), at_once - len(running))):
             case = waiting.popleft()
             try:
-                running[pool.executor().submit(partial(run_case, case))] = case
+                running[pool.submit(case)] = case
             except pool.death:
                 lost.append(case)
         for future in wait(running, _RECHECK_S, FIRST_COMPLETED).done:
@@ -79,7 +82,7 @@ def _attempt(cases: Sequence[Case], pool: Pool, most: int) -> Generator[tuple[Ca
 def _local(count: int) -> Iterator[Pool]:
     executor = partial(loky.get_reusable_executor, count, env=_ONE_THREAD, initializer=_follow_parent)
     try:
-        yield Pool(executor, lambda: count, BrokenExecutor)
+        yield Pool(lambda case: executor().submit(run_case, case), lambda: count, (BrokenExecutor,))
     finally:
         executor().shutdown(kill_workers=True)
 
@@ -111,15 +114,51 @@ def _cluster(address: str) -> Iterator[Pool]:
     # A noise travels inside its task, so that a dying worker cannot take the only copy with it.
     large_tasks = dask.config.set({"distributed.admin.large-graph-warning-threshold": "8GB"})
     with large_tasks, _muted("distributed.client"), _muted("tornado.application"), client:
-        if not client.nthreads():
-            logging.getLogger("antinoise").warning("%s has no workers yet; waiting for one.", address)
         executor = client.get_executor(pure=False)
         try:
-            yield Pool(lambda: executor, lambda: sum(client.nthreads().values()), KilledWorker)
+            yield Pool(
+                lambda case: executor.submit(partial(_run_once, case, f"antinoise-{uuid.uuid4().hex}")),
+                _Threads(address, client.nthreads),
+                (KilledWorker, BrokenExecutor),
+            )
         except Exception as error:
             if client.status == "running" and not isinstance(error, CancelledError | CommClosedError):
                 raise
             raise InputError(f"{address}: the scheduler went away; start it, and repeat the sweep") from None
+
+
+def _run_once(case: Case, ticket: str) -> Row:
+    """Dask would take a case that kills its worker to three more. The scheduler remembers that it began."""
+    from distributed import Event
+
+    begun = Event(ticket)
+    if begun.is_set():
+        raise BrokenExecutor
+    begun.set()
+    row = run_case(case)
+    begun.clear()
+    return row
+
+
+class _Threads:
+    """Counts a cluster's threads. It waits for the first for ever, since that may be in a job queue."""
+
+    def __init__(self, address: str, by_worker: Callable[[], dict[str, int]]) -> None:
+        self._address, self._by_worker = address, by_worker
+        self._count, self._deadline = 1, math.inf
+        self._started = False
+
+    def __call__(self) -> int:
+        before, self._count = self._count, sum(self._by_worker().values())
+        if self._count:
+            self._started, self._deadline = True, math.inf
+        elif before:
+            self._deadline = time.monotonic() + _PATIENCE_S if self._started else math.inf
+            state = f"left; waiting {_PATIENCE_S} s" if self._started else "yet; waiting"
+            logging.getLogger("antinoise").warning(f"{self._address} has no workers {state} for one.")
+        elif time.monotonic() > self._deadline:
+            raise InputError(f"{self._address} has no workers left; start some, and repeat the sweep")
+        return self._count
 
 
 @contextmanager

@@ -1,0 +1,85 @@
+"""Impulse responses at another rate, with their gains and delays."""
+
+import logging
+import math
+
+import numpy as np
+import soxr
+
+from antinoise import limits
+from antinoise.acoustics.arrays import Array
+
+log = logging.getLogger(__name__)
+
+_RINGING = 64  # samples, at the lower rate, that the resampler's filter spreads an impulse each way
+_KEPT_BAND = 0.85  # of the lower rate's band; the resampler's filter falls above it
+_WEIGHT_OUTSIDE = 1e-3  # less fits the band more closely, and lets the gain outside it grow
+_MOST_REFITTED = 512  # taps
+_CLOSE_DB = -30
+
+
+def resampled_paths(paths: dict[str, Array], rates: dict[str, int], rate: int) -> dict[str, Array]:
+    """Bring each path from its own rate to `rate`.
+
+    A path that starts at its first taps rings before time zero once it is resampled. With a primary
+    path, all get the same short lead-in: the least that keeps the ringing. A recorded disturbance would
+    not get it, so without a primary path the timing is kept, and the first taps make up for the ringing.
+    """
+    # A wait that is whole at every rate leaves no fractional delay behind when it is cut off.
+    shared, lowest = math.gcd(rate, *rates.values()), min(rate, *rates.values())
+    wait_s = math.ceil(_RINGING * shared / lowest) / shared
+    zero = round(wait_s * rate)
+    moved = {name: _moved(path, name, rates[name], rate, wait_s) for name, path in paths.items()}
+    if "primary" in paths:
+        start = min([zero, *(_first_ringing(path) for path in moved.values() if path.any())])
+        if start < zero:
+            log.info(f"Every path gets {1000 * (zero - start) / rate:.2f} ms of lead-in, to keep its gain.")
+        return {name: path[..., start:] for name, path in moved.items()}
+    band = _KEPT_BAND * lowest / rate
+    causal = {name: from_time_zero(path, zero, band) for name, path in moved.items()}
+    for name, path in causal.items():
+        if (error_db := _error_db(moved[name], path, band)) > _CLOSE_DB:
+            log.warning(
+                f"Warning: the {name} path starts too soon for {rate} Hz to hold it well (its error is "
+                f"{error_db:.0f} dB); a higher rate keeps it closer."
+            )
+    return causal
+
+
+def from_time_zero(responses: Array, zero: int, band: float) -> Array:
+    """The causal responses nearest, by least squares, to these, whose time zero is at tap `zero`.
+
+    `band` is the share of half the rate, from 0 Hz up, in which they are to match.
+    """
+    from scipy.linalg import matmul_toeplitz, solve_toeplitz
+
+    rows = responses.reshape(-1, responses.shape[-1]).copy()
+    taps = min(_MOST_REFITTED, rows.shape[1] - zero)
+    weighting = (1 - _WEIGHT_OUTSIDE) * band * np.sinc(band * np.arange(zero + taps))
+    weighting[0] += _WEIGHT_OUTSIDE
+    lost = matmul_toeplitz((weighting[zero:], weighting[zero:0:-1]), rows[:, :zero].T)
+    rows[:, zero : zero + taps] += solve_toeplitz(weighting[:taps], lost).T
+    return rows[:, zero:].reshape(*responses.shape[:-1], -1)
+
+
+def _moved(path: Array, name: str, own_rate: int, rate: int, wait_s: float) -> Array:
+    ratio = rate / own_rate
+    limits.at_most(path.size * ratio, limits.MOST_COEFFICIENTS, f"taps in the resampled {name} path")
+    margins = round(wait_s * own_rate), math.ceil(_RINGING / min(ratio, 1)) * (ratio != 1)
+    rows = np.pad(path.reshape(-1, path.shape[2]).astype(float), [(0, 0), margins])
+    if ratio != 1:
+        rows = soxr.resample(rows.T, own_rate, rate, "VHQ").T / ratio
+    return rows.reshape(*path.shape[:2], -1)
+
+
+def _first_ringing(path: Array) -> int:
+    energy = np.cumsum((path**2).sum((0, 1)))
+    return int(np.searchsorted(energy, 1e-5 * energy[-1]))
+
+
+def _error_db(exact: Array, causal: Array, band: float) -> float:
+    error = exact.copy()
+    error[..., -causal.shape[-1] :] -= causal
+    bins = math.ceil(band * exact.shape[-1] / 2)
+    lost, whole = ((np.abs(np.fft.rfft(path)[..., :bins]) ** 2).sum() + 1e-300 for path in (error, exact))
+    return 10 * math.log10(lost / whole) if exact.any() else -math.inf
