@@ -81,7 +81,9 @@ LITERALS = {
     "column.m": ["fs = 8192; % Hz", *layouts.matlab_array(PATH)],
     "continued.m": ["clear", "rig.Fs = 8192;", *layouts.matlab_array(PATH, 5), "plot(s)"],
     "semicolons.m": f"Fs=8192; s = [{LISTED.replace(',', ';')}];",
-    "printed.txt": f"Run 3, fs = 8192\n{np.array2string(PATH, precision=9)}",
+    "printed.txt": ["Run 3, fs = 8192", "[", *layouts.wrapped(PATH, 5, " "), "]"],
+    "struct.c": f"struct path s = {{ .fs = 8192, .taps = {{{LISTED}}} }};",
+    "function.m": f"function [s, fs] = path()\ns = [{LISTED}];\nfs = 8192;\nend",
     "script.py": f"import numpy as np\nrate = 8192\ns = np.array([{LISTED}], dtype=np.float64)",
     "rig.json": f'{{"name": "duct 2", "sample_rate": 8192, "secondary": [{LISTED}], "primary": [0, 1]}}',
 }
@@ -121,6 +123,10 @@ def test_literals_of_several_paths():
 )
 def test_a_literal_that_is_computed_or_cut_short_is_refused(text, cause):
     refused(written("s.m", text), cause)
+
+
+def test_bare_brackets_around_even_lines_are_in_doubt():
+    refused(written("s.txt", "[0.1 0.2\n 0.3 0.4]"), "rows, or one wrapped path")
 
 
 def test_integers_need_their_scale(cli):

@@ -119,16 +119,14 @@ def test_noise_and_disturbance_come_from_every_form(reduction, cli):
 
 
 def test_a_dc_offset_is_taken_off_and_said(reduction):
-    an.save_audio("clean.wav", NOISE)
-    heard = an.simulate(NOISE, room(), an.Fixed(room(), taps=8)).disturbance
-    heard_ac = an.Signal(heard - heard.mean(), RATE)
-    an.save_audio("heard.wav", heard_ac)
-    an.save_audio("offset.wav", an.Signal(heard_ac.samples + 0.1, RATE))
-    (clean, quiet), (found, said) = (
-        reduction("clean.wav", "--disturbance", f) for f in ("heard.wav", "offset.wav")
-    )
-    assert "offset.wav: took off a DC offset of 0." in said and "DC" not in quiet
-    assert found == pytest.approx(clean, abs=0.5)
+    noise = an.Signal(np.diff(SOUND), RATE)  # with no lows of its own, as from a microphone
+    heard = an.simulate(noise, room(), an.Fixed(room(), taps=8)).disturbance
+    for name, offset in {"clean.wav": 0, "offset.wav": 0.1}.items():
+        an.save_audio(name, an.Signal(np.vstack([noise.samples - offset / 2, heard + offset]), RATE))
+    clean, quiet = reduction("clean.wav", "--disturbance", "clean.wav")
+    found, said = reduction("offset.wav", "--disturbance", "offset.wav")
+    assert "offset.wav: took off a DC offset of -0.05, 0.1" in said and "DC" not in quiet
+    assert clean > 20 and found == pytest.approx(clean, abs=0.5)
 
 
 @pytest.mark.parametrize("hz", [31.3, 50, 440.7])

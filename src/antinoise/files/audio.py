@@ -12,14 +12,13 @@ from antinoise import limits
 from antinoise.acoustics.arrays import Array
 from antinoise.acoustics.signal import Signal
 from antinoise.errors import InputError
-from antinoise.files.mp3 import is_cut_mp3
 from antinoise.files.output import PathLike, whole_file
 from antinoise.files.source import readable_file
+from antinoise.files.streams import is_cut_mp3, is_cut_ogg, with_length
 
 # libsndfile reads a cut-off file without complaint, but logs that its sound is short: in WAV and AIFF,
 # in RF64 and W64, and in AU.
 _SHORT_CHUNK = re.compile(r"^\s*(?:data|SSND|Riff size|riff|Data Size) +: (\d+) \(should be (\d+)\)", re.M)
-_CUT_STREAM = re.compile(r"lacks an end-of-stream bit.*Junk after", re.DOTALL)
 _UNKNOWN_LENGTH = 2**63 - 1
 _BLOCK = 65_536
 # A sound chunk of size zero, after which comes sound and not another chunk's name.
@@ -48,11 +47,14 @@ def load_audio(source: PathLike) -> Signal:
 
 
 def _opened(path: Path) -> BinaryIO:
-    """The file, once what libsndfile gets wrong about MP3 and streamed WAV has been seen to."""
+    """The file, once what libsndfile gets wrong about Ogg, MP3 and streamed WAV has been seen to."""
     with path.open("rb") as file:
         opening = file.read(_BLOCK)
-    if opening.startswith((b"ID3", b"\xff")) and is_cut_mp3(path.read_bytes()):
-        raise InputError("the file is truncated, in the middle of its stream; copy it again")
+    if opening.startswith((b"OggS", b"ID3", b"\xff")):
+        content, ogg = path.read_bytes(), opening.startswith(b"OggS")
+        if is_cut_ogg(content) if ogg else is_cut_mp3(content):
+            raise InputError("the file is truncated, in the middle of its stream; copy it again")
+        return io.BytesIO(content if ogg else with_length(content))
     unsized = opening.startswith(b"RIFF") and _UNSIZED_SOUND.match(opening, opening.find(b"data"))
     if not unsized:
         return path.open("rb")
@@ -69,8 +71,6 @@ def _refuse_truncated(log: str) -> None:
         streamed = any(abs(claimed - 2**bits) <= 2**16 for bits in (31, 32, 63, 64))
         if found + 1 < claimed and not streamed:
             raise InputError(f"the file is truncated, to {found} of {claimed} bytes; copy it again")
-    if _CUT_STREAM.search(log):
-        raise InputError("the file is truncated, in the middle of its stream; copy it again")
 
 
 def _samples(file: soundfile.SoundFile) -> Array:

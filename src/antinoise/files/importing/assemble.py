@@ -126,7 +126,7 @@ def _common_rate(picked: list[Picked], sample_rate: float | None) -> int:
     rate = limits.checked_rate(next(iter(stated)) if sample_rate is None else sample_rate)
     for one in (one for one in picked if one.sample_rate is None):
         if not one.timing.allows(rate):
-            found = f"its time step shows {one.timing}"
+            found = f"the time step in {one.origin} shows {one.timing}"
         elif not stated or rate in stated:
             continue
         raise InputError(

@@ -14,7 +14,7 @@ _SEPARATORS = ("\t", ";", "|", ",", None)  # None is any run of spaces
 _UNSIGNED = r"(?:\d+(?:\.\d*)?|\.\d+)(?:[ed][-+]?\d+)?"
 _NUMBER = rf"[-+]?{_UNSIGNED}|\(?(?:[-+]?{_UNSIGNED} ?(?=[-+]))?[-+]? ?{_UNSIGNED}[ij]\)?"
 _NUMBERS = {mark: re.compile(_NUMBER.replace(r"\.", f"[{mark}]"), re.I | re.ASCII) for mark in ".,"}
-_WORD = re.compile(r"[^\W\d]{2}")
+_WORDS_OR_DATE = re.compile(r"[^\W\d]{2}|\d:\d|\d([-/])\d\d?\1\d|(?<![\d.])\d+\.\d+\.\d")
 
 
 class Row(NamedTuple):
@@ -70,7 +70,7 @@ def parse(cell: str, mark: str = ".") -> Cell:
 
 def _dialect(lines: list[str], separators: Sequence[str | None]) -> tuple[str | None, str]:
     """The separator and decimal mark under which the most digits belong to numbers."""
-    plain = [line.strip() for line in lines if not _WORD.search(line) and re.search(r"\d", line)]
+    plain = [line.strip() for line in lines if not _WORDS_OR_DATE.search(line) and re.search(r"\d", line)]
     source = plain if 4 * sum(map(len, plain)) > len(re.findall(r"\d", "".join(lines))) else lines
     sample = [line[:4000] for line in source[:: len(source) // 400 + 1]]
     found = {

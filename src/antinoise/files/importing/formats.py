@@ -45,7 +45,7 @@ def read_contents(path: Path) -> Contents:
             ours = "sample_rate" in archive and archive.keys() & {"format_version", "secondary", "filters"}
             return replace(variables(archive), ours=bool(ours))
         if suffix == ".npy" or head.startswith(b"\x93NUMPY"):
-            return Contents({path.stem: _read_npy(path)})
+            return Contents({"values": _read_npy(path)})
         if (suffix == ".mat" or head.startswith(b"MATLAB")) and b"\0" in head:
             return matlab_contents(path)
         if suffix == ".sofa":

@@ -51,6 +51,8 @@ def responses(arrays: dict[str, Array]) -> dict[str, Array]:
     )
     reals = [name for name in reals if not _DECIBELS.search(name)]  # as in `dB re 1 Pa`
     magnitudes = [name for name in names if name not in (*reals, *imaginaries, *phases)]
+    if len(magnitudes) > len(phases):
+        magnitudes = list(filter(is_part, magnitudes))
     if len(reals) == len(imaginaries):
         found |= {a: arrays[a] + 1j * arrays[b] for a, b in zip(reals, imaginaries, strict=True)}
     if len(magnitudes) == len(phases):
@@ -64,6 +66,11 @@ def responses(arrays: dict[str, Array]) -> dict[str, Array]:
             "`Phase (degrees)`, or `Real` and `Imaginary`"
         )
     raise InputError(f"it is a frequency response, and {NO_PHASE}")
+
+
+def is_part(name: str) -> bool:
+    """Whether the name is that of half a complex response."""
+    return any(kind.search(name) for kind in (_REAL, _IMAGINARY, _PHASE, _MAGNITUDE, _DECIBELS))
 
 
 def part_fault(name: str, values: Array) -> str:

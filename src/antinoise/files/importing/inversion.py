@@ -12,6 +12,7 @@ from antinoise.errors import InputError
 log = logging.getLogger(__name__)
 
 _MOST_TAPS = 2**16  # of a response that is interpolated
+_KEPT_BAND = 0.92  # of half the rate, where a real path can have no phase but 0 or 180 degrees
 _MOST_CHECKED = 256  # frequencies
 _WORST_ERROR_DB = -20
 _TAIL = 1e-7  # the share of the energy that may be cut off the end
@@ -29,11 +30,13 @@ def taps_from_spectrum(spectrum: Array, hz: Array | None, rate: int) -> Array:
     if band.sum() < 4:
         raise InputError(f"under four of its frequencies lie below half of {rate} Hz; check their unit")
     whole = size // 2 + 1 == band.sum() and (band.all() or two_sided)
-    if whole and np.abs(hz[band] - np.fft.rfftfreq(size, 1 / rate)).max() < 0.02 * step:
-        return np.fft.irfft(spectrum[..., band], size)
     hz, spectrum = hz[band], spectrum[..., band]
+    if whole and np.abs(hz - np.fft.rfftfreq(size, 1 / rate)).max() < 0.02 * step:
+        paths = np.fft.irfft(spectrum, size)
+        if np.abs(np.fft.rfft(paths) - spectrum).max() <= 0.01 * np.abs(spectrum).max():
+            return paths
     log.info(f"The response is known from {hz[0]:g} to {hz[-1]:g} Hz; do not rely on the path outside that.")
-    size = int(np.clip(round(rate / np.diff(hz).min()), 16, _MOST_TAPS))
+    size = int(np.clip(4 * round(rate / np.diff(hz).min()), 1024, _MOST_TAPS))
     limits.at_most(spectrum[..., 0].size * size, limits.MOST_COEFFICIENTS, "taps for these frequencies")
     paths = np.apply_along_axis(_interpolated, -1, spectrum, hz, rate, size)
     remaining = np.cumsum((paths**2).reshape(-1, paths.shape[-1]).sum(0)[::-1])
@@ -69,7 +72,7 @@ def _interpolated(spectrum: Array, hz: Array, rate: int, size: int) -> Array:
     above = int((grid[:last] > hz[-1] + rate / size).sum())
     fade[:last] = taper(last, 0, above)
     taps = np.fft.irfft(fade * curve(np.minimum(grid, hz[-1])) * np.exp(-2j * np.pi * grid * delay_s), size)
-    return from_time_zero(np.roll(taps, size // 4), size // 4, min(1, 2 * hz[-1] / rate))
+    return from_time_zero(np.roll(taps, size // 4), size // 4, min(_KEPT_BAND, 2 * hz[-1] / rate))
 
 
 def _delay_s(spectrum: Array, hz: Array) -> float:
@@ -83,7 +86,8 @@ def _delay_s(spectrum: Array, hz: Array) -> float:
 
 
 def _check(paths: Array, spectrum: Array, hz: Array, rate: int) -> None:
-    chosen = np.unique(np.linspace(0, len(hz) - 1, _MOST_CHECKED).astype(int))
+    last = np.searchsorted(hz[1:], _KEPT_BAND * rate / 2)
+    chosen = np.unique(np.linspace(0, last, _MOST_CHECKED).astype(int))
     taps = np.arange(paths.shape[-1])
     found = np.stack([paths @ np.exp(-2j * np.pi * taps * one / rate) for one in hz[chosen]], -1)
     error, whole = (

@@ -17,20 +17,23 @@ from antinoise.files.importing.variables import variables
 _COMMENT = re.compile(r"/\*(?s:.*?)\*/|^ *%\{(?s:.*?)%\}|(?://|%|#(?! *define\b)).*", re.M)
 _OPENING = re.compile(
     r"""
-    (?: (?<![\w.]) (?P<name>[A-Za-z_][\w.]*) "? [ \t]*
+    (?: (?<![\w.]) \.? (?P<name>[A-Za-z_][\w.]*) "? [ \t]*
         (?P<sizes> (?:\[[\w +*]*\] [ \t]*)* )
         (?: (?:[A-Z_]+\b | __\w+) [()\w ]* )?       # PROGMEM, or an attribute
-        [=:] \s*
+        (?: [=:] \s* | (?<=\]) (?=\{) )
       | ^[ \t]* )                                   # or no name at all
     (?: [\w.]+\( \s* )?                             # np.array(
     (?P<bracket> [\[{] ) (?= [\s\[{]* (?:\.\.\.\s*)? [-+]?\.?\d )
     """,
     re.MULTILINE | re.VERBOSE,
 )
-_SCALAR = re.compile(  # `fs = 8000;` or `#define FS 8000`
-    r"\b([A-Za-z_][\w.]*)\"?(?:[ \t]*[=:][ \t]*|[ \t]+)"
-    r"\(?([-+]?[\d.]+(?:e[-+]?\d+)?)[ful]*\)?[ \t]*(?=[;,}]|$)",
-    re.IGNORECASE | re.MULTILINE,
+_SCALAR = re.compile(  # a number that is a statement of its own, and no part of a title
+    r"""
+    (?: \#\ *define\ + | (?:^|(?<=[;,{])) [ \t]* [".]? | \b (?=[\w.]+ \ *= [^;\n]* ;) )
+    ([A-Za-z_][\w.]*) "? (?: [ \t]*[=:][ \t]* | [ \t]+ )
+    \(? ([-+]?[\d.]+ (?:e[-+]?\d+)?) [ful]* \)? [ \t]* (?=[;,}]|$)
+    """,
+    re.IGNORECASE | re.MULTILINE | re.VERBOSE,
 )
 _TOKEN = re.compile(r"[\[\]{};,\n]|[^\s\[\]{};,]+(?: [-+] [\d.e+-]+[ij]\b)?")
 _CLOSING = re.compile(r"(?:\.?')?(?:, *dtype=[\w.]+)?\)?(?:\.?')?[ \t]*(?:[;,}]|$)", re.M)
@@ -88,6 +91,9 @@ def _array(code: str, opening: re.Match[str], matlab: bool) -> tuple[Array, int]
         elif token in "]}":
             rows = [row for row in stack.pop() if row]
             flat = len({len(row) for row in rows}) != 1 and not matlab  # long lines, wrapped
+            if not (flat or matlab or opening["name"]) and min(len(rows), len(rows[0])) > 1:
+                cause = "these lines could be rows, or one wrapped path; end each with ; or with a comma"
+                _refuse(code, opening.start("bracket"), cause)
             values = [value for row in rows for value in row] if flat or len(rows) == 1 else rows
             if stack:
                 stack[-1][-1].append(values)
@@ -142,7 +148,7 @@ def _refuse_other_numbers(code: str, start: int, end: int, arrays: dict[str, Arr
     changed = (
         found
         for found in re.finditer(r"(?<![\w.])([\w.]+) *(?:\([^()\n]*\))? *[-+*/]?=", rest)
-        if found[1] in arrays
+        if start and found[1] in arrays
     )
     if other := next(changed, None) or re.search(r"(?<![\w.])\.?\d", rest):
         _refuse(

@@ -16,6 +16,7 @@ from antinoise.files.importing.timing import Timing
 from antinoise.files.source import PathLike, split_rate, split_source
 
 _MOST_LISTED = 12
+_ROLES = {"primary", "secondary", "feedback"}
 
 
 @dataclass(frozen=True)
@@ -76,6 +77,10 @@ def _pick(contents: Contents, file: str, name: str | None, usual: tuple[str, ...
         raise InputError("it holds no array of numbers")
     if name is None:
         keys = [key for key in several if key.lower() in usual][:1] or several
+        if usual and len(keys) == 1 and keys[0].lower() in _ROLES.difference(usual):
+            raise InputError(
+                f"it holds only `{keys[0]}`, and no {usual[0]}; to use that, write {file}:{keys[0]}"
+            )
         if len(keys) > 1 and not contents.table:
             raise InputError(f"it holds several variables; choose with {_choices(contents, file, several)}")
         return _taken(contents, file, keys)

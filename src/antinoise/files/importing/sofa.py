@@ -41,7 +41,7 @@ def read_sofa(path: Path) -> Contents:
             )
     except InputError:
         raise
-    except (OSError, KeyError, ValueError, TypeError, AttributeError) as error:
+    except (OSError, KeyError, ValueError, TypeError, AttributeError, RuntimeError) as error:
         raise InputError(
             f"damaged, or not SOFA with FIR or TF data ({str(error)[:100]}); save it so"
         ) from None

@@ -1,5 +1,7 @@
 """Text files: from bytes to characters, and on to the reader of the format."""
 
+import math
+import re
 import unicodedata
 from pathlib import Path
 
@@ -12,8 +14,8 @@ from antinoise.files.importing.literals import holds_literal, read_literals
 from antinoise.files.importing.table import read_table
 
 MOST_TEXT_BYTES = 2**27
-# Numbers are the same in every code page, so one that never joins two bytes stands for them all.
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "latin_1"]
+# Digits are the same in every code page. With more to choose from, a table's few letters mislead the library.
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "latin_1"]
 _FRD_COLUMNS = ("Hz", "Magnitude (dB)", "Phase (degrees)")
 
 
@@ -21,11 +23,12 @@ def read_text(path: Path) -> Contents:
     from charset_normalizer import from_bytes
 
     limits.at_most(path.stat().st_size, MOST_TEXT_BYTES, "bytes of text (save it as WAV, MAT or NPY)")
-    decoded = from_bytes(path.read_bytes(), cp_isolation=_ENCODINGS, threshold=1).best()
-    text = "\n".join(unicodedata.normalize("NFKC", str(decoded)).replace("\N{MINUS SIGN}", "-").splitlines())
-    if decoded is None or "\0" in text:
+    decoded = from_bytes(path.read_bytes(), cp_isolation=_ENCODINGS, threshold=math.inf).best()
+    text = unicodedata.normalize("NFKC", str(decoded)).replace("\N{MINUS SIGN}", "-")
+    if "\0" in (text := re.sub(r"\r\n?", "\n", text)):
         raise InputError(
-            "it is in no format that is read; use WAV, FLAC, Ogg, MP3, MAT, NPY, a workbook or text"
+            "it is in no format that is read; use a sound file, MAT, NPY, a workbook, or text "
+            "(UTF-16 needs its byte-order mark)"
         )
     if rew.SIGNATURE.search(text):
         return rew.read_rew(text)

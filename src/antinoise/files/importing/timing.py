@@ -21,6 +21,8 @@ _STATEMENT = re.compile(
     r"(?:[\s,;|\"(\[]{0,9}?(?P<after>samples per second|[^\W\d][\w/]*))?",
     re.IGNORECASE,
 )
+_CHANGED = re.compile(r"(?:(?:re|down|up)-?sampled|decimated) (?:to|by)|original", re.IGNORECASE)
+_PLAIN = re.compile(r"\d+[.,]?\d*(?:e.*)?", re.IGNORECASE)
 _THOUSANDS = re.compile(r"(\d{1,3}(?:[,' ]\d{3})+|\d{1,2}\.\d{3})(?:[.,]0+)?")
 # The rates that converters run at, for a step that was rounded too far to single one out.
 _USUAL_RATES = {base << octave for base in (1, 25, 125, 375, 625, 3125, 11_025) for octave in range(20)}
@@ -79,23 +81,40 @@ def written_step(number: str, unit_s: float = 1) -> Timing:
 
 def stated_timing(line: str) -> Timing | None:
     """What a title such as ``Sample rate: 16 kS/s`` or ``dt = 62.5 us`` says. None if it is no such title."""
-    if not (stated := _STATEMENT.search(line[:1000])):
-        return None
-    number, units = stated["number"], list(filter(None, stated.group("before", "bare", "after")))
-    if stated["step"]:
-        unit_s = next((s for s, words in SECONDS.items() for u in units if re.fullmatch(words, u, re.I)), 1)
-        return written_step(number, unit_s) if re.fullmatch(r"\d+[.,]?\d*(e.*)?", number, re.I) else None
-    hertz = next(filter(None, (re.fullmatch(_HERTZ, unit, re.I) for unit in units)), None)
+    line, timing = line[:1000], None
+    for stated in _STATEMENT.finditer(line):
+        units = [unit for unit in stated.group("before", "bare", "after") if unit]
+        if found := (_stated_step if stated["step"] else _stated_rate)(stated, units):
+            if _CHANGED.search(line) or re.match(r" ?[*/] ?\d", line[stated.end() :]):
+                raise InputError(f"`{line.strip()[:80]}` leaves the rate in doubt; state only the final one")
+            timing = (timing or Timing()) & found
+    return timing
+
+
+def _stated_step(stated: re.Match[str], units: list[str]) -> Timing | None:
+    seconds = [
+        s for s, words in SECONDS.items() for unit in units if re.fullmatch(words, unit, re.IGNORECASE)
+    ]
+    return written_step(stated["number"], *seconds[:1]) if _PLAIN.fullmatch(stated["number"]) else None
+
+
+def _stated_rate(stated: re.Match[str], units: list[str]) -> Timing | None:
+    hertz = next(filter(None, (re.fullmatch(_HERTZ, unit, re.IGNORECASE) for unit in units)), None)
     scale = {"k": 1000, "m": 10**6}.get(hertz["prefix"].lower(), 1) if hertz else 1
-    if scale == 1 and (grouped := _THOUSANDS.fullmatch(number)):
-        number = re.sub(r"\D", "", grouped[1])
-    if (units and not hertz and not stated["rate"]) or not re.fullmatch(r"\d+[.,]?\d*(e.*)?", number, re.I):
+    grouped = scale == 1 and _THOUSANDS.fullmatch(stated["number"])
+    number, name = (
+        re.sub(r"\D", "", grouped[1]) if grouped else stated["number"],
+        (stated["rate"] or "").lower(),
+    )
+    if not _PLAIN.fullmatch(number):
         return None
     rate = float(Decimal(number.replace(",", ".")) * scale)
-    if (stated["rate"] or "").lower() in ("fs", "f_s") and rate < 1000:
-        if rate < limits.LOWEST_RATE:
-            return None
+    # A short name may mean something else, as in `FS 1000 mV` or `Rate: 1200`.
+    sure = hertz or name.startswith("sampl") or (not units and (name or rate in _USUAL_RATES))
+    if not sure or rate < limits.LOWEST_RATE:
+        return None
+    if name in ("fs", "f_s") and rate < 1000:
         raise InputError(
-            f"`{stated[0]}` could be a rate or a speaker's resonance; write `Sample rate` or none"
+            f"`{stated[0]}` could be a rate or a speaker's resonance; write `Sample rate`, or none"
         )
-    return Timing.at(rate) if rate >= limits.LOWEST_RATE else None
+    return Timing.at(rate)

@@ -7,7 +7,7 @@ import numpy as np
 from antinoise.acoustics.arrays import Array
 from antinoise.errors import InputError
 from antinoise.files.importing.contents import Contents
-from antinoise.files.importing.frequency import FREQUENCY_NAME, frequencies, part_fault, responses
+from antinoise.files.importing.frequency import FREQUENCY_NAME, frequencies, is_part, part_fault, responses
 from antinoise.files.importing.timing import RATE_NAME, Timing
 from antinoise.files.stored import FORMAT_VERSION
 
@@ -28,15 +28,13 @@ def variables(arrays: dict[str, Array]) -> Contents:
         return Contents(arrays, timing, faults=faults)
     hz = frequencies(arrays.pop(axis), axis)
     spectra = {name: array.squeeze() for name, array in arrays.items() if len(hz) in array.shape}
+    # Taps may have been saved beside as many frequencies. They, unlike a magnitude, change their sign.
+    halves = [name for name, a in spectra.items() if is_part(name) or a.real.min() * a.real.max() >= 0]
     try:
         found = responses(spectra)
     except InputError as error:
-        # Taps may have been saved beside as many frequencies. They, unlike a magnitude, change their sign.
-        found = {}
-        faults |= {name: str(error) for name, a in spectra.items() if a.min() * a.max() >= 0}
-    others = {
-        name: array for name, array in arrays.items() if not (found and name in spectra and faults[name])
-    }
+        return Contents(arrays, timing, faults=faults | dict.fromkeys(halves, str(error)))
+    others = {name: array for name, array in arrays.items() if name not in halves}
     return Contents(others | found, timing, hz=hz, faults=faults | dict.fromkeys(found, ""))
 
 

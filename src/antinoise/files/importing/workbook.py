@@ -24,7 +24,10 @@ def read_workbook(path: Path) -> Contents:
                 claimed = sum(member.file_size for member in archive.infolist())
             limits.at_most(claimed, MOST_WORKBOOK_BYTES, "bytes that the workbook claims")
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
-            sheets = {name: _text(book.get_sheet_by_name(name)) for name in book.sheet_names}
+            sheets = {
+                name: _text(book.get_sheet_by_name(name, load_merged_cells=False))
+                for name in book.sheet_names
+            }
     except (CalamineError, zipfile.BadZipFile) as error:
         raise InputError(f"a damaged or locked workbook ({str(error)[:100]}); save it again") from None
     return Contents(parts={name: partial(_table, text) for name, text in sheets.items() if text})
