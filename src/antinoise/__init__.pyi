@@ -18,7 +18,6 @@ from .deploy.live.meter import Reading as Reading
 from .deploy.live.session import live as live
 from .design.bands import band_bank as band_bank
 from .design.bank import Bank as Bank
-from .design.feasibility import check as check
 from .design.findings import Feasibility as Feasibility
 from .design.fit import fit_filter as fit_filter
 from .design.fitted_bank import fit_bank as fit_bank
@@ -40,6 +39,7 @@ from .report.simulation_page import write_report as write_report
 from .selection.network import NetworkSelector as NetworkSelector
 from .selection.network import load_selector as load_selector
 from .selection.spectral import SpectralSelector as SpectralSelector
+from .simulation.checking import check as check
 from .simulation.closed_loop import simulate as simulate
 from .simulation.comparison import Comparison as Comparison
 from .simulation.comparison import compare as compare

@@ -45,3 +45,26 @@ def recording(data, name, start_s, stop_s):
     return Signal(
         sound.samples[:, start_s * sound.sample_rate : stop_s * sound.sample_rate], sound.sample_rate
     ).resample(16_000)
+
+
+def hard_rig(seed, most_unknowns=768):
+    """A plant of up to 1x8x8 whose speakers are weak in some bands and much alike, a noise, and taps."""
+    rng = np.random.default_rng(seed)
+    speakers, microphones = rng.integers(1, 9, 2)
+
+    def paths(inputs, delay):
+        echoes = rng.standard_normal((microphones, inputs, 64)) * np.exp(-np.arange(64) / rng.uniform(2, 20))
+        echoes = echoes[:, :1] + 10 ** rng.uniform(-2, 1) * echoes
+        band = butter(
+            rng.integers(1, 4), [rng.uniform(20, 200), rng.uniform(600, 3900)], "band", fs=RATE, output="sos"
+        )
+        return sosfilt(band, np.pad(echoes, [(0, 0), (0, 0), (delay, 32)]))
+
+    plant = Plant(paths(1, rng.integers(0, 30)), paths(speakers, rng.integers(0, 15)), RATE)
+    time, low = np.arange(RATE) / RATE, rng.uniform(60, 1000)
+    band = butter(rng.integers(2, 7), [low, low * rng.uniform(1.05, 2)], "band", fs=RATE, output="sos")
+    narrow = sosfilt(band, rng.standard_normal(RATE))
+    tones = sum(np.sin(2 * np.pi * low * k * time + k) / k for k in range(1, rng.integers(2, 5)))
+    sound = [narrow / narrow.std(), tones, tones + 0.1 * narrow / narrow.std()][seed % 3]
+    sound = sound + rng.choice([0, 1e-5, 1e-3]) * rng.standard_normal(RATE)
+    return plant, Signal(0.1 * sound, RATE), int(min(rng.choice([32, 128, 512]), most_unknowns // speakers))

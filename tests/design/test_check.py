@@ -6,7 +6,7 @@ from design.direct import direct_filter, reduction_db, through
 from design.rigs import RATE, band_noise, measured, recording, room
 
 import antinoise as an
-from antinoise.design.feasibility import check
+from antinoise.simulation.checking import check
 
 NOISE = band_noise(100, 1500)
 

@@ -20,10 +20,16 @@ def filter_db(plant, filters, noise):
     return reduction_db(noise.samples, through(plant.primary, noise.samples), plant.secondary, filters, 500)
 
 
+COSTLY = pytest.mark.xfail(strict=True, reason="on 32 taps the limit costs over 3 dB, and the bands have none")
+
+
+@pytest.mark.parametrize("most_boost_db", [np.inf, pytest.param(3, marks=COSTLY)])
 @pytest.mark.parametrize("layout", [(1, 1, 1), (2, 2, 2)])
-def test_each_kind_of_noise_gets_its_own_filter(layout):
+def test_each_kind_of_noise_gets_its_own_filter(layout, most_boost_db):
     plant = room(*layout, lead=-2)
-    bank = fit_bank(plant, [band_noise(*band, channels=layout[0]) for band in BANDS], 32)
+    bank = fit_bank(
+        plant, [band_noise(*band, channels=layout[0]) for band in BANDS], 32, most_boost_db=most_boost_db
+    )
     bands, chosen = an.band_bank(plant, 32), set()
     for band in BANDS:
         fresh = band_noise(*band, channels=layout[0], seed=1)
@@ -105,11 +111,12 @@ def test_the_command_designs_bands_or_fits_recordings(cli):
     job = "design", "--plant", "rig.npz", "--taps", 32, "--out", "bank.npz"
     cli(*job, "--range", 100, 900)
     np.testing.assert_array_equal(
-        an.load_bank("bank.npz").filters, an.band_bank(room(), 32, range_hz=(100, 900)).filters
+        an.load_bank("bank.npz").filters,
+        an.band_bank(room(), 32, range_hz=(100, 900)).filters,
     )
     cli(*job, "--method", "fxlms")
     np.testing.assert_array_equal(an.load_bank("bank.npz").filters, an.fxlms_bank(room(), 32).filters)
     assert "noise.wav" in cli(*job, "noise.wav", "--filters", 2).stdout
     assert len(an.load_bank("bank.npz")) == 2
     assert "need recordings" in cli(*job, "--drive-limit", 1, check=False).stderr
-    assert "also an input" in cli(*job, "--out", "rig.npz", check=False).stderr
+    assert "also an input" in cli(*job[:-1], "rig.npz", check=False).stderr

@@ -7,8 +7,10 @@ import numpy as np
 
 from antinoise.acoustics.arrays import Array
 from antinoise.acoustics.plant import Plant
+from antinoise.design.band_levels import BandLevels
 from antinoise.design.bank import Bank
-from antinoise.design.least_squares import LEAST_EFFORT, least_squares_filter
+from antinoise.design.boost import MOST_BOOST_DB, BoostLimit, checked_boost
+from antinoise.design.least_squares import LEAST_EFFORT, normal_equations
 from antinoise.design.robust import joined_plant
 from antinoise.errors import InputError
 
@@ -46,12 +48,25 @@ def band_bank(
     *,
     range_hz: tuple[float, float] | None = None,
     effort: float = LEAST_EFFORT,
+    most_boost_db: float | None = None,
 ) -> Bank:
     """The default bank: for each of the 15 bands, the least-squares filter for noise in that band.
 
-    Given several plants, such as several wearers, each filter suits them all.
+    Given several plants, such as several wearers, each filter suits them all. `most_boost_db` limits how
+    much louder a filter may make any third octave of its noise, on any plant. By default that is 3 dB for
+    several plants. One plant gets the paper's bank, with no limit, which selectors are trained for.
     """
-    plant = plant if isinstance(plant, Plant) else joined_plant(plant)
-    bands = paper_bands(plant.sample_rate, range_hz)
-    filters = [least_squares_filter(plant, taps, partial(band_spectrum, band), effort) for band in bands]
-    return Bank(np.array(filters), plant.sample_rate, bands)
+    plants = [plant] if isinstance(plant, Plant) else plant
+    if most_boost_db is None:
+        most_boost_db = MOST_BOOST_DB if len(plants) > 1 else np.inf
+    joined, most_db = joined_plant(plants), checked_boost(most_boost_db)
+    bands = paper_bands(joined.sample_rate, range_hz)
+
+    def design(band: Array) -> Array:
+        equations = normal_equations(joined, taps, partial(band_spectrum, band), effort)
+        if most_boost_db == np.inf:
+            return equations.solve()
+        meter = BandLevels(joined, len(plants), taps)
+        return BoostLimit(meter, [band_spectrum(band, meter.hz)[:, None, None]], most_db).solve(equations)
+
+    return Bank(np.array([design(band) for band in bands]), joined.sample_rate, bands)

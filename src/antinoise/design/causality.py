@@ -9,7 +9,6 @@ from antinoise.acoustics.metrics import ratio_db
 from antinoise.acoustics.plant import Plant
 from antinoise.design.least_squares import LEAST_EFFORT, normal_equations
 from antinoise.design.timing import onset
-from antinoise.design.toeplitz import toeplitz_inverse
 
 USEFUL_DB = 10.0
 
@@ -39,12 +38,12 @@ def causality(plant: Plant, taps: int) -> Causality:
     heard = plant.primary.any((1, 2)) & plant.secondary.any((1, 2))
     margin = int(min((arrivals[0] - arrivals[1])[heard], default=0))
 
-    correlation, right = normal_equations(plant, taps, np.ones_like, LEAST_EFFORT)
-    inverse, energy = toeplitz_inverse(correlation), (plant.primary**2).sum()
+    equations = normal_equations(plant, taps, np.ones_like, LEAST_EFFORT)
+    solve, energy = equations.solver(), np.array(equations.energy)
 
     def broadband_db(removed: int) -> float:
-        shifted = right[np.arange(-removed, taps - removed)]
-        return float(ratio_db(energy, energy - (shifted * inverse(shifted)).sum()))
+        right = equations.right[np.arange(-removed, taps - removed)]
+        return float(ratio_db(energy, energy - np.einsum("tkj,kjt->", right, solve(-removed))))
 
     most = plant.secondary.shape[2] + taps // 2
     trials = np.unique(np.r_[0, max(0, -margin), np.geomspace(1, most, 24)].astype(int))

@@ -1,5 +1,6 @@
 """How much of a noise can be cancelled on a plant, and what stands in the way."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -12,19 +13,22 @@ from antinoise.acoustics.signal import Signal
 from antinoise.design import stability
 from antinoise.design.causality import causality
 from antinoise.design.convolution import convolve
-from antinoise.design.diagnoses import diagnose_excitation
 from antinoise.design.findings import Feasibility
 from antinoise.design.frames import FrameFitter, within_limit
 from antinoise.design.held_out import HeldOut
 from antinoise.design.path_fit import fit_early_path
 from antinoise.design.recordings import UNHEARD, check_recording, primary_taps, without_offset
 from antinoise.design.spectra import octaves, power_spectrum, segment_size, unexplained_spectrum
+from antinoise.design.timing import ONSET_DB
 from antinoise.design.toeplitz import check_size
 from antinoise.errors import InputError
 
 _LEAD_S = 0.02  # how much earlier than the reference a recorded disturbance is looked for
 _LATENCY_REACH_S = 0.016
 _FEWEST_TAPS = 8
+_EVIDENT_DB = 1.0
+# A modest drive would make at most this much more sound than the noise, at the speakers' mean gain.
+_MODEST_DRIVE_DB = 20.0
 
 
 def check(
@@ -35,13 +39,7 @@ def check(
     model: Plant | None = None,
     taps: int = 1024,
 ) -> Feasibility:
-    """Find the best that a causal filter can do, and how that depends on latency, taps and drive.
-
-    Args:
-        noise: At the reference microphones. White noise by default.
-        disturbance: What the error microphones heard meanwhile, in place of the primary path.
-        model: The plant as a controller would be told it, to compare its phase with `plant`'s.
-    """
+    """All that `antinoise.check` finds without running a controller."""
     taps, rate = limits.checked_taps(taps), plant.sample_rate
     check_size(taps, plant.speakers * plant.references)
     if disturbance is not None and noise is None:
@@ -57,17 +55,24 @@ def check(
         known, d, unexplained = plant, convolve(plant.primary, x), None
     else:
         x = without_offset(x)
-        known, d, unexplained, spectra = _learn_primary(plant, x, disturbance.samples[:, :length], taps, size)
+        known, d, unexplained, spectra, shown = _learn_primary(
+            plant, x, disturbance.samples[:, :length], taps, size
+        )
         found["coherence_limit_db"] = float(np.nan_to_num(ratio_db(*spectra.sum(1))))
         found["band_coherence_limit_db"] = ratio_db(*spectra @ bands)
     assert known.primary is not None
     if not known.primary.any():
         raise InputError(UNHEARD)
 
-    marks = []
-    if disturbance is None or _shows_the_path(x, found["coherence_limit_db"], rate):
-        timing = causality(known, taps)
-        marks = [timing.margin, -timing.excess]
+    timing = causality(known, taps) if disturbance is None or shown else None
+    latencies = _latencies(rate, [timing.margin, -timing.excess] if timing else [])
+    fitter = FrameFitter(known, taps, int(np.abs(latencies).max()))
+    trial = HeldOut(fitter, x, d, unexplained, frame=max(rate, 8 * taps))
+    by_latency = np.maximum(trial.with_latencies(latencies), 0)  # a filter of zeros does no harm
+    best_db = float(by_latency[latencies == 0][0])
+    # A narrow noise smears the path that it shows, so lateness counts only if it costs something there.
+    late_db = by_latency[latencies <= 0].max() - best_db
+    if timing and (disturbance is None or timing.margin >= 0 or late_db > _EVIDENT_DB):
         found |= {
             "causality_margin_ms": 1000 * timing.margin / rate,
             "broadband_reduction_db": timing.broadband_db,
@@ -75,12 +80,6 @@ def check(
             "excess_latency_ms": 1000 * timing.excess / rate,
             "mended_reduction_db": timing.mended_db,
         }
-
-    latencies = _latencies(rate, marks)
-    fitter = FrameFitter(known, taps, int(np.abs(latencies).max()))
-    trial = HeldOut(fitter, x, d, unexplained, frame=max(rate, 8 * taps))
-    by_latency = np.maximum(trial.with_latencies(latencies), 0)  # a filter of zeros does no harm
-    best_db = float(by_latency[latencies == 0][0])
     fewer = [2**power for power in range(17) if _FEWEST_TAPS <= 2**power < taps]
     off, on = (power_spectrum(sound, size).sum(0) for sound in (trial.disturbance, trial.error(trial.best)))
     return Feasibility(
@@ -99,7 +98,7 @@ def check(
         ),
         feedback_loop_gain=None if plant.feedback is None else _loop_gain(plant.feedback, trial.best[0]),
         largest_step_size=stability.largest_step_size(x, plant.secondary, taps),
-        **_drive(trial, x, plant.drive_limit if noise else None),  # white noise has no real level
+        **_drive(trial, x, plant, plant.drive_limit if noise else None),  # white noise has no real level
         **found,
     )
 
@@ -113,32 +112,35 @@ def _white_noise(plant: Plant, taps: int) -> Signal:
 
 def _learn_primary(
     plant: Plant, x: Array, d: Array, taps: int, size: int
-) -> tuple[Plant, Array, Array, Array]:
+) -> tuple[Plant, Array, Array, Array, bool]:
     """Identify the primary path, which may start before time zero.
 
     The disturbance and the secondary path are both delayed, so that it fits; nothing else changes.
 
     Returns:
-        That plant and disturbance, what the path leaves unexplained, and the power spectra of the
-        disturbance and of its incoherent part.
+        That plant and disturbance, what the path leaves unexplained, the power spectra of the
+        disturbance and of its incoherent part, and whether the path's onset is known.
     """
     length = x.shape[1]
     lead = round(_LEAD_S * plant.sample_rate)
     span = primary_taps(x, lead + taps + plant.secondary.shape[2])
     lead = min(lead, span // 2)
     fit = fit_early_path(x, d, span - lead, lead)
+    shown = _halves_agree(x, d, fit.path, lead)
     d = np.pad(without_offset(d), [(0, 0), (lead, 0)])[:, :length]
     freedom = 1 - span * len(x) / (length - span)
     incoherent = unexplained_spectrum(x[:, span:], fit.residual[:, span:], size).sum(0) / freedom
     total = power_spectrum(d[:, span:], size).sum(0)
     known = plant.replace(primary=fit.path, secondary=np.pad(plant.secondary, [(0, 0), (0, 0), (lead, 0)]))
-    return known, d, fit.residual, np.array([total, np.minimum(incoherent, total)])
+    return known, d, fit.residual, np.array([total, np.minimum(incoherent, total)]), shown
 
 
-def _shows_the_path(reference: Array, coherence_limit_db: float, sample_rate: int) -> bool:
-    """Whether the identified primary path says anything of other noise."""
-    faults = [fault.kind for fault in diagnose_excitation(reference, sample_rate)]
-    return coherence_limit_db > 1 and "narrow" not in faults
+def _halves_agree(x: Array, d: Array, path: Array, lead: int) -> bool:
+    """Whether the recording's two halves give paths so alike that no error can pass for an onset."""
+    halves = zip(np.array_split(x, 2, axis=1), np.array_split(d, 2, axis=1), strict=True)
+    first, second = (fit_early_path(*half, path.shape[2] - lead, lead).path for half in halves)
+    error = np.abs(first - second).max(2) / 2
+    return bool((error < 0.5 * 10 ** (-ONSET_DB / 20) * np.abs(path).max(2)).all())
 
 
 def _latencies(sample_rate: int, marks: list[int]) -> Array:
@@ -149,16 +151,36 @@ def _latencies(sample_rate: int, marks: list[int]) -> Array:
     return np.unique(np.r_[-steps[:-1], 0, steps, marks].astype(int))
 
 
-def _drive(trial: HeldOut, reference: Array, limit: float | None) -> dict[str, Any]:
-    drive = trial.drive(trial.best)
-    rms, peak = float(drive.std(1, dtype=float).max()), float(np.abs(drive).max())
-    gain_db = 20 * float(np.log10(max(rms / (reference.std(dtype=float) or 1), 1e-15)))
-    found = {"drive_rms": rms, "drive_peak": peak, "drive_gain_db": gain_db, "drive_limit": limit}
-    if limit is not None and peak > limit:
-        pair = within_limit(
-            lambda effort: trial.fit(effort=effort), lambda w: abs(trial.drive(w)).max(), limit
-        )
-        found["limited_reduction_db"] = float(trial.reductions_db([pair])[0])
+def _drive(trial: HeldOut, reference: Array, plant: Plant, limit: float | None) -> dict[str, Any]:
+    """What the best filter asks of the speakers, and what less gives: the limit, or else a modest drive."""
+
+    def peak(pair: Array) -> float:
+        return float(np.abs(trial.drive(pair)).max())
+
+    def rms(pair: Array) -> float:
+        return float(trial.drive(pair).std(1, dtype=float).max())
+
+    def gain_db(level: float) -> float:
+        return 20 * float(np.log10(max(level / (reference.std(dtype=float) or 1), 1e-15)))
+
+    def within(measure: Callable[[Array], float], most: float) -> Array:
+        return within_limit(lambda effort: trial.fit(effort=effort), measure, most)
+
+    level, highest = rms(trial.best), peak(trial.best)
+    found: dict[str, Any] = {"drive_rms": level, "drive_peak": highest, "drive_limit": limit}
+    found["drive_gain_db"] = gain_db(level)
+    speaker_gain = (plant.secondary**2).sum() / plant.speakers
+    modest = np.sqrt(trial.power / speaker_gain) * 10 ** (_MODEST_DRIVE_DB / 20)
+    if limit is not None and highest > limit:
+        found["limited_reduction_db"] = float(trial.reductions_db([within(peak, limit)])[0])
+    elif limit is None and level > modest > 0:
+        pairs = [trial.best, *(within(rms, most) for most in np.geomspace(level, modest, 4)[1:])]
+        gains_db, reductions_db = np.array([gain_db(rms(pair)) for pair in pairs]), trial.reductions_db(pairs)
+        found |= {"drive_steps_db": gains_db, "drive_reduction_db": reductions_db}
+        found |= {
+            "modest_drive_gain_db": float(gains_db[-1]),
+            "modest_reduction_db": float(reductions_db[-1]),
+        }
     return found
 
 

@@ -1,6 +1,6 @@
 """What `check` finds, as numbers and in words."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,8 +8,9 @@ import numpy as np
 
 from antinoise.acoustics.arrays import Array
 from antinoise.design.causality import USEFUL_DB
-from antinoise.design.weighting import AUDIBLE_DB, FAINT
 
+AUDIBLE_DB = 3.0
+_FAINT = 1e-5  # an octave with less than this share of the error is masked by the rest
 _SOUND_CM_PER_MS = 34.3
 FORMAT_VERSION = 1
 
@@ -34,7 +35,11 @@ class Feasibility:
         drive_rms: The best filter's, at the loudest speaker; `drive_peak` likewise.
         drive_gain_db: That RMS relative to the reference's.
         limited_reduction_db: The best that keeps to `drive_limit`, if the best filter does not.
-        coherence_limit_db: The most that any filter, causal or not, can take off a recorded disturbance.
+        modest_reduction_db: With no limit, the best with a drive of `modest_drive_gain_db`, if the best
+            filter needs more. At the speakers' mean gain it is 20 dB over the noise.
+        drive_steps_db: Then also drives from the best filter's down, for `drive_reduction_db`.
+        adaptive_reduction_db: The mean that FxNLMS reaches with its best step, `adaptive_step_size`.
+        coherence_limit_db: The most that a fixed filter, causal or not, can take off a recorded disturbance.
         feedback_loop_gain: The peak gain around the best filter and the feedback path.
         largest_step_size: An estimate of where FxNLMS starts to diverge.
         phase_hz: For `phase_error_deg`, the model's.
@@ -62,6 +67,12 @@ class Feasibility:
     drive_gain_db: float
     drive_limit: float | None = None
     limited_reduction_db: float | None = None
+    modest_reduction_db: float | None = None
+    modest_drive_gain_db: float | None = None
+    drive_steps_db: Array | None = None
+    drive_reduction_db: Array | None = None
+    adaptive_reduction_db: float | None = None
+    adaptive_step_size: float | None = None
     coherence_limit_db: float | None = None
     band_coherence_limit_db: Array | None = None
     feedback_loop_gain: float | None = None
@@ -71,9 +82,20 @@ class Feasibility:
     unstable_hz: Array | None = None
 
     @property
+    def practical_reduction_db(self) -> float:
+        """What a fixed filter gives within the drive limit, or else with a modest drive."""
+        figures = self.best_reduction_db, self.limited_reduction_db, self.modest_reduction_db
+        return max(0.0, min(figure for figure in figures if figure is not None))
+
+    @property
+    def adapting_wins(self) -> bool:
+        return (self.adaptive_reduction_db or 0) > self.best_reduction_db + AUDIBLE_DB
+
+    @property
     def verdict(self) -> str:
         """The findings in plain words, one to a line."""
-        return "\n".join([self._headline(), *self._timing(), *self._room(), *self._hazards()])
+        fixed = [] if self.adapting_wins else [*self._room(), *self._costs()]
+        return "\n".join([*self._headline(), *self._timing(), *fixed, *self._hazards()])
 
     def as_dict(self) -> dict[str, Any]:
         """Every field and the verdict, ready for JSON."""
@@ -85,20 +107,27 @@ class Feasibility:
         }
         return {"format_version": FORMAT_VERSION, **fields, "verdict": self.verdict}
 
-    def _headline(self) -> str:
-        best = self.best_reduction_db if self.limited_reduction_db is None else self.limited_reduction_db
+    def _headline(self) -> Iterator[str]:
+        fixed = self.practical_reduction_db
+        best = (self.adaptive_reduction_db or 0) if self.adapting_wins else fixed
         worth = "works" if best >= USEFUL_DB else "helps a little" if best >= AUDIBLE_DB else "fails"
-        noise = "this noise" if self.recorded_noise else "white noise"
-        within = "" if self.limited_reduction_db is None else " within the drive limit"
-        return (
-            f"On {noise}, cancellation {worth}: the best causal filter of {self.taps} taps "
-            f"takes off {max(best, 0):.1f} dB{within}."
+        opening = f"On {'this noise' if self.recorded_noise else 'white noise'}, cancellation {worth}"
+        drive = " within the drive limit" * (self.limited_reduction_db is not None)
+        if self.modest_reduction_db is not None:
+            drive = f" with a modest drive, and {self.best_reduction_db:.1f} dB with any"
+        if not self.adapting_wins:
+            yield f"{opening}: the best causal filter of {self.taps} taps takes off {fixed:.1f} dB{drive}."
+            return
+        yield (
+            f"{opening} with a filter that adapts: FxNLMS with {self.taps} taps and a step size of "
+            f"{self.adaptive_step_size:g} takes off {best:.1f} dB."
         )
+        yield f"No fixed filter keeps up with this noise: the best takes off only {fixed:.1f} dB{drive}."
 
     def _timing(self) -> Iterator[str]:
         margin, white = self.causality_margin_ms, self.broadband_reduction_db
         if margin is None or white is None:
-            yield "The recordings are too tonal or too incoherent to show the primary path and its lead."
+            yield "These recordings do not show when the noise arrives, so there is no margin to give."
             return
         if margin > 0:
             yield f"The primary path has a lead of {margin:.2f} ms over the secondary."
@@ -131,6 +160,11 @@ class Feasibility:
                 f"The reference explains too little of the disturbance for more than "
                 f"{self.coherence_limit_db:.1f} dB; only better placed or more references can raise that."
             )
+        removed = self.added_latency_ms < 0
+        if self.causality_margin_ms is None and (top := self.latency_reduction_db[removed].max()) > best + 3:
+            less = -self.added_latency_ms[removed & (self.latency_reduction_db > top - 1)].max()
+            reached = self.latency_reduction_db[self.added_latency_ms == -less][0]
+            yield f"With {less:.2f} ms less latency, this noise would fall by {reached:.1f} dB."
         if best < AUDIBLE_DB:
             return
         costly = self.added_latency_ms[(self.added_latency_ms > 0) & (self.latency_reduction_db < best - 3)]
@@ -145,9 +179,24 @@ class Feasibility:
         elif len(self.tap_counts) > 1 and self.taps_reduction_db[-2] < best - 3:
             yield f"The result is still rising at {self.taps} taps; try more."
 
-    def _hazards(self) -> Iterator[str]:
+    def _costs(self) -> Iterator[str]:
+        """What the best filter asks in return."""
+        if self.best_reduction_db < AUDIBLE_DB:
+            return
+        needs = f"{self.best_reduction_db:.1f} dB needs a drive of {self.drive_gain_db:+z.0f} dB"
+        needs += " relative to the reference"
+        needs += f", with peaks of {self.drive_peak:.3g}" * self.recorded_noise
+        if self.limited_reduction_db is not None:
+            yield f"The drive limit of {self.drive_limit:g} holds it back: {needs}."
+        elif self.modest_reduction_db is not None:
+            yield (
+                f"The speaker is weak where the noise is: {needs}. A modest drive of "
+                f"{self.modest_drive_gain_db:+z.0f} dB gives {self.practical_reduction_db:.1f} dB."
+            )
+        else:
+            yield f"Taking off {needs}."
         left = self.band_share * 10 ** (-self.band_reduction_db / 10)
-        louder = (self.band_reduction_db < -AUDIBLE_DB) & (left > FAINT * np.nansum(left))
+        louder = (self.band_reduction_db < -AUDIBLE_DB) & (left > _FAINT * np.nansum(left))
         if louder.any():
             octaves = ", ".join(f"{hz:.0f}" for hz in self.bands_hz[louder])
             yield (
@@ -155,11 +204,8 @@ class Feasibility:
                 f"{-self.band_reduction_db[louder].min():.0f} dB louder; a bank fitted to recordings gives "
                 "up a little to avoid that."
             )
-        if self.limited_reduction_db is not None:
-            yield (
-                f"The drive limit of {self.drive_limit:g} holds it back: {self.best_reduction_db:.1f} dB "
-                f"needs peaks of {self.drive_peak:.3g}."
-            )
+
+    def _hazards(self) -> Iterator[str]:
         if self.feedback_loop_gain is not None and self.feedback_loop_gain >= 1:
             yield (
                 f"The speaker feeds back into the reference with a loop gain of up to "
@@ -178,3 +224,16 @@ class Feasibility:
         if self.unstable_hz is not None:
             yield "The model's phase error stays within 90 degrees wherever the speaker is heard."
         yield f"FxNLMS diverges from a step size of about {self.largest_step_size:.2g}; keep under half that."
+
+
+def plant_table(findings: Mapping[str, Feasibility]) -> tuple[list[str], list[list[str]]]:
+    """Headings, and a row of the main figures for each named plant."""
+    rows = [
+        [
+            name,
+            f"{found.practical_reduction_db:.1f} dB",
+            "unknown" if found.causality_margin_ms is None else f"{found.causality_margin_ms:z.2f} ms",
+        ]
+        for name, found in findings.items()
+    ]
+    return ["Plant", "Best fixed filter", "Causality margin"], rows

@@ -5,8 +5,6 @@ coloured noise. Here they only precondition conjugate gradients on the exact pro
 is read once, so an iteration costs the same however long it is.
 """
 
-from collections.abc import Callable
-
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import fft
@@ -14,13 +12,12 @@ from scipy import fft
 from antinoise import limits
 from antinoise.acoustics.arrays import Array, taper
 from antinoise.design.convolution import correlate
-from antinoise.design.toeplitz import check_size, toeplitz_inverse
+from antinoise.design.equations import filtered_correlation
+from antinoise.design.solver import Solver
+from antinoise.design.toeplitz import check_size
 
-# A penalty on the taps, as a share of the input's mean power: just enough to keep the system solvable.
+# A penalty on the taps, as a share of the input's mean power: it keeps their gain within about 90 dB.
 LEAST_RIDGE = 1e-9
-_LEAST_LOADING = 1e-8  # with less, rounding spoils the preconditioner of speakers that outnumber microphones
-_MOST_ITERATIONS = 100
-_SETTLED = 1e-4  # the share of the remaining error that a further step must promise to remove
 
 
 def fit_filter(
@@ -52,7 +49,10 @@ def fit_filter(
     if data.silent:
         return np.zeros(shape)
     size, response = data.size, fft.rfft(secondary, data.size)
-    penalty = ridge * data.power * (secondary**2).sum() / shape[0]
+    matrix = filtered_correlation(response.transpose(2, 0, 1), data.tapered.transpose(2, 1, 0), size, taps)
+    # The floor is for a sound that the speakers cannot play at all.
+    penalty = ridge * max(matrix[0].trace() / channels, 1e-6 * data.power * (secondary**2).sum() / shape[0])
+    matrix[0] += penalty * np.eye(channels)
 
     def back(correlation: Array) -> Array:
         spectrum = np.einsum("mkf,mjf->kjf", response.conj(), fft.rfft(correlation, size))
@@ -62,9 +62,7 @@ def fit_filter(
         spectrum = np.einsum("mkf,kjf->mjf", response, fft.rfft(filters.reshape(shape), size))
         return back(data.times(spectrum)) + penalty * filters
 
-    matrix = filtered_correlation(response.transpose(2, 0, 1), data.tapered.transpose(2, 1, 0), size, taps)
-    matrix[0] += penalty * max(1, _LEAST_LOADING / ridge) * np.eye(channels)
-    return _conjugate_gradients(normal, back(data.cross), matrix, data.energy.sum()).reshape(shape)
+    return Solver(matrix, normal)(back(data.cross), data.energy.sum()).reshape(shape)
 
 
 def fit_path(inputs: Array, outputs: Array, taps: int, *, skip: int = 0, ridge: ArrayLike = 0) -> Array:
@@ -83,20 +81,7 @@ def fit_path(inputs: Array, outputs: Array, taps: int, *, skip: int = 0, ridge: 
     def normal(path: Array) -> Array:
         return data.times(fft.rfft(path, data.size)) + penalty * path
 
-    return _conjugate_gradients(normal, data.cross, matrix, data.energy)
-
-
-def filtered_correlation(secondary: Array, spectrum: Array, size: int, taps: int) -> Array:
-    """The filtered references' correlation: (taps, channels, channels), a channel a speaker and reference.
-
-    Args:
-        secondary: Its transform of `size` points, (frequencies, microphones, speakers).
-        spectrum: The references' cross-spectrum ``conj(X_i) X_j``, (frequencies, i, j).
-    """
-    gain = secondary.conj().swapaxes(1, 2) @ secondary
-    channels = gain.shape[1] * spectrum.shape[1]
-    product = gain[:, :, None, :, None] * spectrum[:, None, :, None, :]
-    return fft.irfft(product.reshape(-1, channels, channels), size, axis=0)[:taps].copy()
+    return Solver(matrix, normal)(data.cross, data.energy)
 
 
 class _Covariance:
@@ -153,35 +138,3 @@ class _Covariance:
 
 def _autocorrelation(signal: Array, lags: int) -> Array:
     return correlate(signal, signal, lags)
-
-
-def _conjugate_gradients(
-    normal: Callable[[Array], Array], right: Array, toeplitz: Array, energy: Array
-) -> Array:
-    """Solve ``normal(w) = right`` for several problems at once, (problems, channels, taps).
-
-    `toeplitz` is the preconditioner, and `energy` each problem's error with w at zero.
-    """
-    inverse = toeplitz_inverse(toeplitz)
-
-    def dot(a: Array, b: Array) -> Array:
-        return (a * b).sum((1, 2), keepdims=True)
-
-    def ratio(a: Array, b: Array) -> Array:
-        return np.divide(a, b, out=np.zeros_like(a), where=b > 0)
-
-    energy = np.reshape(energy, (-1, 1, 1))
-    solution, direction, residual = np.zeros_like(right), np.zeros_like(right), right.copy()
-    error, promised = energy, np.zeros_like(energy)
-    for _ in range(_MOST_ITERATIONS):
-        step = inverse(residual.T).T
-        earlier, promised = promised, dot(residual, step)
-        if (promised <= _SETTLED * np.maximum(error, 1e-12 * energy)).all():
-            break
-        direction = step + ratio(promised, earlier) * direction
-        change = normal(direction)
-        length = ratio(promised, dot(direction, change))
-        solution += length * direction
-        residual -= length * change
-        error = error - length * promised
-    return solution

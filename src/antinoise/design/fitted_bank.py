@@ -1,6 +1,9 @@
 """A bank fitted to the user's own recordings."""
 
 from collections.abc import Callable, Sequence
+from functools import reduce
+from itertools import groupby
+from operator import itemgetter
 
 import numpy as np
 
@@ -8,16 +11,17 @@ from antinoise import limits
 from antinoise.acoustics.arrays import Array
 from antinoise.acoustics.plant import Plant
 from antinoise.acoustics.signal import Signal
+from antinoise.design.band_levels import BandLevels
 from antinoise.design.bands import check_range
 from antinoise.design.bank import Bank
+from antinoise.design.boost import MOST_BOOST_DB, BoostLimit, checked_boost
 from antinoise.design.convolution import convolve
 from antinoise.design.frames import FrameFitter, Spectra, within_limit
 from antinoise.design.grouping import group_frames
 from antinoise.design.path_fit import fit_noisy_path
 from antinoise.design.recordings import UNHEARD, check_recording, primary_taps, without_offset
 from antinoise.design.robust import joined_plant
-from antinoise.design.spectra import power_spectrum
-from antinoise.design.weighting import Spectrum, harmless_weight
+from antinoise.design.spectra import Spectrum, cross_spectrum
 from antinoise.errors import InputError
 
 # Every filter also answers for these shares of all the recordings and of white noise, so that it
@@ -46,12 +50,13 @@ def fit_bank(
     count: int = 15,
     range_hz: tuple[float, float] | None = None,
     effort: float = 0,
+    most_boost_db: float = MOST_BOOST_DB,
     progress: Callable[[float], None] | None = None,
 ) -> Bank:
     """Fit up to `count` filters to recordings. Filter 0 is the best single one for them all.
 
-    A second of quiet noise counts as much as a loud one, and an octave that would get louder counts for
-    more. If the plant has a drive limit, each filter keeps to it on the frames that it serves.
+    A second of quiet noise counts as much as a loud one. If the plant has a drive limit, each filter keeps
+    to it on the frames that it serves.
 
     Args:
         plant: Or several, such as several wearers, for filters that suit them all.
@@ -59,6 +64,8 @@ def fit_bank(
         disturbances: What the error microphones heard with each noise, in place of the primary path.
         range_hz: The frequencies to cancel. Those outside count a hundredth.
         effort: A penalty on the drive's power, relative to the speaker's mean power gain.
+        most_boost_db: How much louder a filter may make any third octave, on any plant, of the
+            recordings that it serves or of white noise.
     """
     plants = [plant] if isinstance(plant, Plant) else list(plant)
     taps, joined = limits.checked_taps(taps), joined_plant(plants)
@@ -69,6 +76,7 @@ def fit_bank(
     if not 0 <= effort <= 1e6:
         raise InputError(f"the effort penalty must be from 0 to 1e6, not {effort}")
     low, high = check_range(range_hz or (0, rate / 2), rate)
+    most_boost_db = checked_boost(most_boost_db)
 
     references, recorded = _recordings(plants, noises, disturbances, taps)
     learned = None
@@ -80,33 +88,44 @@ def fit_bank(
     if joined.primary is None or not joined.primary.any():
         raise InputError(UNHEARD)
 
-    def weight_for(noise: Spectrum) -> Spectrum:
-        return harmless_weight(
-            joined, taps, noise, lambda hz: np.where((hz >= low) & (hz <= high), 1, _OUT_OF_RANGE_POWER)
+    def weight(hz: Array) -> Array:
+        return np.where((hz >= low) & (hz <= high), 1, _OUT_OF_RANGE_POWER)
+
+    fitter, meter = FrameFitter(joined, taps), BandLevels(joined, len(plants), taps)
+    frames, sounds = _frames(fitter, references, unexplained, max(rate, 4 * taps), weight)
+    white, independent = fitter.steady(weight), np.tile(np.eye(joined.references), (len(meter.hz), 1, 1))
+
+    def mixed(weights: Array) -> Spectra:
+        shares = weights / (weights @ frames.energy) + _COMMON_SHARE / frames.energy / len(weights)
+        return Spectra.stack([frames.mix(shares), white]).mix(np.array([1, _WHITE_SHARE / white.energy]))
+
+    def within_limits(spectra: Spectra, served: Array, *own: Array) -> Array:
+        played = [sounds[index] for index in np.flatnonzero(served)]
+        heard = [
+            reduce(np.add, (cross_spectrum(sound, meter.size, rate) for _, sound in parts))
+            for _, parts in groupby(played, key=itemgetter(0))
+        ]
+        # A primary path that was learned says nothing of sound that was not in the recordings.
+        others = [independent] if learned is None else []
+        boost = BoostLimit(meter, [*own, *heard, *others], most_boost_db)
+        return within_limit(
+            lambda extra: boost.solve(fitter.equations(spectra, _RIDGE, effort + extra)),
+            lambda filters: max(np.abs(convolve(filters, sound)).max() for _, sound in played),
+            joined.drive_limit,
         )
 
-    fitter, weight = FrameFitter(joined, taps), weight_for(_mean_spectrum(references, rate))
-    frames, sounds = _frames(fitter, references, unexplained, max(rate, 4 * taps), weight)
-    white = fitter.steady(weight)
+    def refit(weights: Array) -> Array:
+        return fitter.equations(mixed(weights), _RIDGE, effort).solve()
 
-    def solve(spectra: Spectra, served: Array, limit: float | None) -> Array:
-        def penalised(extra: float) -> Array:
-            return fitter.solver(spectra, _RIDGE, effort + extra)(0)
-
-        def peak(filters: Array) -> float:
-            return max(np.abs(convolve(filters, sounds[index])).max() for index in np.flatnonzero(served))
-
-        return within_limit(penalised, peak, limit)
-
-    def refit(weights: Array, limit: float | None = None) -> Array:
-        shares = weights / (weights @ frames.energy) + _COMMON_SHARE / frames.energy / len(weights)
-        spectra = Spectra.stack([frames.mix(shares), white]).mix(np.array([1, _WHITE_SHARE / white.energy]))
-        return solve(spectra, weights, limit)
-
-    spares, limit = _SPARES[: count // 5], joined.drive_limit
-    fits = group_frames(fitter, frames, refit, count - len(spares), progress or (lambda done: None))
-    filters = [free if limit is None else refit(weights, limit) for free, weights in fits]
-    filters += [solve(fitter.steady(weight_for(noise), noise), frames.energy, limit) for noise in spares]
+    spares, report = _SPARES[: count // 5], progress or (lambda done: None)
+    groups = group_frames(fitter, frames, refit, count - len(spares), lambda done: report(done / 2))
+    filters = []
+    for _, weights in groups:
+        filters.append(within_limits(mixed(weights), weights))
+        report((1 + len(filters) / count) / 2)
+    for noise in spares:
+        spectrum = noise(meter.hz)[:, None, None] * independent
+        filters.append(within_limits(fitter.steady(weight, noise), frames.energy, spectrum))
     return Bank(np.array(filters), rate, primary=learned)
 
 
@@ -141,33 +160,27 @@ def _learn_primary(references: list[Array], recorded: list[Array], span: int) ->
     return fit.path, np.split(fit.residual, np.cumsum([part.shape[1] for part in recorded])[:-1], axis=1)
 
 
-def _mean_spectrum(references: list[Array], sample_rate: int, size: int = 2048) -> Spectrum:
-    """The recordings' spectrum, each counting by its length and not by its level."""
-    spectra = [power_spectrum(x, size).sum(0) for x in references]
-    power = sum(x.shape[1] * one / (one.sum() or 1) for x, one in zip(references, spectra, strict=True))
-    return lambda hz: np.interp(hz, np.fft.rfftfreq(size, 1 / sample_rate), power + 1e-12)
-
-
 def _frames(
     fitter: FrameFitter,
     references: list[Array],
     unexplained: Sequence[Array | None],
     length: int,
     weight: Spectrum,
-) -> tuple[Spectra, list[Array]]:
-    """The stacked spectra of every frame that is not a pause, and each one's samples with their past."""
+) -> tuple[Spectra, list[tuple[int, Array]]]:
+    """The stacked spectra of all frames but pauses, and each one's recording and samples with their past."""
     microphones, channels, _ = fitter.primary.shape
     most = min(_MOST_FRAMES, _MOST_STORED // (fitter.size // 2 * channels * (channels + microphones)) + 1)
     length = max(length, sum(x.shape[1] for x in references) // most)
     frames, sounds = [], []
-    for x, residual in zip(references, unexplained, strict=True):
+    for recording, (x, residual) in enumerate(zip(references, unexplained, strict=True)):
         count = max(1, x.shape[1] // length)
         found, step = list(fitter.frames(x, residual, count, weight)), x.shape[1] // count
         quiet = max(float(frame.energy) for frame in found) * 10 ** (-_QUIET_DB / 10)
         for index, frame in enumerate(found):
             if frame.energy > quiet:
                 frames.append(frame)
-                sounds.append(x[:, max(0, index * step - fitter.taps) : (index + 1) * step + count])
+                part = slice(max(0, index * step - fitter.taps), (index + 1) * step + count)
+                sounds.append((recording, x[:, part]))
     if not frames:
         raise InputError(UNHEARD)
     return Spectra.stack(frames), sounds

@@ -8,9 +8,9 @@ from scipy import fft
 
 from antinoise.acoustics.arrays import Array, taper
 from antinoise.acoustics.plant import Plant
-from antinoise.design.fit import filtered_correlation
-from antinoise.design.toeplitz import check_size, toeplitz_inverse
-from antinoise.design.weighting import Spectrum
+from antinoise.design.equations import Equations, filtered_correlation
+from antinoise.design.spectra import Spectrum
+from antinoise.design.toeplitz import check_size
 
 
 @dataclass(frozen=True)
@@ -83,10 +83,10 @@ class FrameFitter:
         auto = np.eye(primary.shape[1])[..., None] * power
         return self._shortened(auto, primary * power, np.abs(primary) ** 2 * power, size)
 
-    def solver(
+    def equations(
         self, spectra: Spectra, ridge: float, effort: float = 0, taps: int | None = None
-    ) -> Callable[[int], Array]:
-        """A function from added latency, in samples, to the best filter: (speakers, references, taps).
+    ) -> Equations:
+        """Those of the best filter for `spectra`.
 
         Args:
             ridge: The penalty on the taps, as a share of the filtered reference's mean power.
@@ -100,14 +100,8 @@ class FrameFitter:
         response = np.hstack([self._response, np.sqrt(effort * gain) * meters])
         matrix = filtered_correlation(response, spectra.auto, self.size, taps)
         matrix[0] += ridge * (1 + effort) * gain * (level or 1) * np.eye(speakers * references)
-        inverse = toeplitz_inverse(matrix)
         right = fft.irfft(self._response.conj().swapaxes(1, 2) @ spectra.cross, self.size, axis=0)
-
-        def solve(latency: int) -> Array:
-            shifted = right[np.arange(latency, latency + taps)].reshape(taps, -1, 1)
-            return inverse(shifted).reshape(taps, speakers, references).transpose(1, 2, 0)
-
-        return solve
+        return Equations(matrix, right, float(spectra.energy))
 
     def heard(self, filters: Array) -> Array:
         """The paths from the references, through `filters` and the speakers, to the microphones."""

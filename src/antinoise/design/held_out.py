@@ -1,6 +1,6 @@
 """The best filter for a recording, scored only on sound that it was not fitted to."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import islice, pairwise
 
 import numpy as np
@@ -27,6 +27,7 @@ class HeldOut:
 
     Attributes:
         disturbance: The part of it that is scored.
+        power: Its mean square, summed over the microphones.
         best: The best pair.
     """
 
@@ -40,30 +41,43 @@ class HeldOut:
         self._edges[-1] -= min(fitter.reach, length // count // 2)
         self.disturbance = disturbance[:, self._edges[0] : self._edges[-1]]
         self._energy = np.einsum("mt,mt->", self.disturbance, self.disturbance, dtype=float)
+        self.power = self._energy / self.disturbance.shape[1]
 
         frames = fitter.frames(reference, unexplained, count)
         self._halves = list(islice(frames, 2))
         for index, spectra in enumerate(frames):
             self._halves[index % 2] = Spectra.stack([self._halves[index % 2], spectra]).mix(np.ones(2))
 
-        # Sound that changes, or that is nearly a tone, needs a more cautious filter.
-        score = -np.inf
+        # Sound that changes, or that is nearly a tone, needs a more cautious filter, or a shorter one.
+        self._score, self._ridge, self._taps = -np.inf, _RIDGES[0], fitter.taps
         for ridge in _RIDGES:
-            solvers = [fitter.solver(half, ridge) for half in self._halves]
-            pair = np.array([solve(0) for solve in solvers])
-            if (trial := self.reductions_db([pair])[0]) < score + 0.05:
+            if not self._improves(ridge, fitter.taps):
                 break
-            score, self.best, self._ridge, self._solvers = trial, pair, ridge, solvers
+        while self._taps > 1 and self._improves(self._ridge, self._taps // 2):
+            pass
+
+    def _improves(self, ridge: float, taps: int) -> bool:
+        """Try these settings, and keep them if they do better."""
+        solvers = [self._fitter.equations(half, ridge, taps=taps).solver() for half in self._halves]
+        pair = self._pair(solvers, 0)
+        if (score := self.reductions_db([pair])[0]) < self._score + 0.05:
+            return False
+        self._score, self.best, self._ridge, self._taps, self._solvers = score, pair, ridge, taps, solvers
+        return True
+
+    def _pair(self, solvers: list[Callable[[int], Array]], latency: int) -> Array:
+        return fit_length(np.array([solve(latency) for solve in solvers]), self._fitter.taps)
 
     def with_latencies(self, latencies: Array) -> Array:
         """The best reduction with each number of samples of latency added."""
-        pairs = [np.array([solve(latency) for solve in self._solvers]) for latency in latencies]
-        return self.reductions_db(pairs, latencies)
+        return self.reductions_db([self._pair(self._solvers, latency) for latency in latencies], latencies)
 
     def fit(self, *, taps: int | None = None, effort: float = 0) -> Array:
         """The best pair with fewer taps, or with a penalty on the drive."""
-        pair = np.array([self._fitter.solver(half, self._ridge, effort, taps)(0) for half in self._halves])
-        return fit_length(pair, self._fitter.taps)
+        taps = min(taps or self._taps, self._taps)
+        return self._pair(
+            [self._fitter.equations(h, self._ridge, effort, taps).solver() for h in self._halves], 0
+        )
 
     def reductions_db(self, pairs: Sequence[Array], latencies: ArrayLike = 0) -> Array:
         """The total reduction that each pair gives, with its latency added."""

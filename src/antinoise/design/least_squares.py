@@ -7,7 +7,7 @@ import numpy as np
 from antinoise import limits
 from antinoise.acoustics.arrays import Array, power_of_two
 from antinoise.acoustics.plant import Plant
-from antinoise.design.toeplitz import solve_block_toeplitz
+from antinoise.design.equations import Equations
 from antinoise.errors import InputError
 
 # A penalty on the drive, relative to the speaker's mean power gain. It keeps the filter from
@@ -29,14 +29,11 @@ def least_squares_filter(
     Returns:
         The filter, (speakers, references, taps).
     """
-    correlation, right = normal_equations(plant, taps, spectrum, effort)
-    return solve_block_toeplitz(correlation, right[: len(correlation)]).transpose(1, 2, 0)
+    return normal_equations(plant, taps, spectrum, effort).solve()
 
 
-def normal_equations(
-    plant: Plant, taps: int, spectrum: Callable[[Array], Array], effort: float
-) -> tuple[Array, Array]:
-    """`least_squares_filter`'s Toeplitz matrix, and its right side at every lag, negative ones last."""
+def normal_equations(plant: Plant, taps: int, spectrum: Callable[[Array], Array], effort: float) -> Equations:
+    """Those of `least_squares_filter`."""
     if plant.primary is None:
         raise InputError(
             "this plant has no primary path, so no filter can be designed from it alone; "
@@ -51,4 +48,5 @@ def normal_equations(
     adjoint = secondary.conj().swapaxes(1, 2)
     penalty = effort * (plant.secondary**2).sum() / plant.speakers * np.eye(plant.speakers)
     correlation = np.fft.irfft(power * (adjoint @ secondary) + power.mean() * penalty, size, axis=0)[:taps]
-    return correlation, np.fft.irfft(power * (adjoint @ primary), size, axis=0)
+    energy = np.fft.irfft((power * np.abs(primary) ** 2).sum((1, 2)), size)[0]
+    return Equations(correlation, np.fft.irfft(power * (adjoint @ primary), size, axis=0), energy)

@@ -1,12 +1,14 @@
 """Averaged spectra of recordings, and how much of one recording another can explain."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft
 
 from antinoise.acoustics.arrays import Array, fit_length, power_of_two, taper
+
+Spectrum = Callable[[Array], Array]  # power against Hz
 
 _BATCH = 64  # segments transformed in one call
 
@@ -27,6 +29,16 @@ def octaves(size: int, sample_rate: int) -> tuple[Array, Array]:
 def power_spectrum(signal: Array, size: int) -> Array:
     """Welch's estimate, (channels, frequencies), in the same arbitrary unit for signals of one length."""
     return sum(((np.abs(spectra) ** 2).sum(1) for spectra in _segments(signal, size)), np.zeros(1))
+
+
+def cross_spectrum(sound: Array, size: int, sample_rate: int) -> Array:
+    """Welch's ``conj(X_i) X_j`` at the frequencies of `size` points: (frequencies, i, j).
+
+    Its segments are as long as the sound allows, up to about a quarter of a second.
+    """
+    segment = min(size, max(2, power_of_two(min(sample_rate / 4, sound.shape[1] / 2))))
+    batches = _segments(sound, segment, size)
+    return sum((spectra.transpose(2, 0, 1).conj() @ spectra.T for spectra in batches), np.zeros(1))
 
 
 def variance_spectrum(signal: Array, size: int) -> Array:
@@ -53,11 +65,11 @@ def unexplained_spectrum(inputs: Array, residual: Array, size: int) -> Array:
     return np.maximum(power_spectrum(residual, size) - explained, 0) * count / max(count - len(inputs), 1)
 
 
-def _segments(signal: Array, size: int) -> Iterator[Array]:
+def _segments(signal: Array, size: int, padded: int | None = None) -> Iterator[Array]:
     """Transforms of half-overlapping Hann segments, in batches: (channels, segments, frequencies)."""
     if signal.shape[1] < size:
         signal = fit_length(signal, size)
     segments = sliding_window_view(signal, size, axis=1)[:, :: size // 2]
     window = taper(size, size // 2, size // 2)
     for first in range(0, segments.shape[1], _BATCH):
-        yield fft.rfft(segments[:, first : first + _BATCH] * window)
+        yield fft.rfft(segments[:, first : first + _BATCH] * window, padded)

@@ -19,19 +19,6 @@ _SHORT = 4000  # taps; past this, the compiled recursion repays the time that it
 MOST_WORK = 2**41  # taps^2 x channels^3: a few minutes
 
 
-def solve_block_toeplitz(correlation: Array, right: Array) -> Array:
-    """Solve the system once."""
-    if right.shape[1] == 1 and len(right) <= _SHORT:
-        return solve_toeplitz(correlation[:, 0, 0], right[:, 0]).reshape(right.shape)
-    return toeplitz_inverse(correlation)(right)
-
-
-def toeplitz_inverse(correlation: Array) -> "ToeplitzInverse":
-    """Factor the system once, to solve it for many right sides."""
-    check_size(len(correlation), correlation.shape[1])
-    return ToeplitzInverse(*predictors(correlation), len(correlation))
-
-
 class ToeplitzInverse:
     """Solves the system by FFT, from its `predictors` (the Gohberg-Semencul formula).
 
@@ -100,8 +87,13 @@ def predictors(
         change = behind @ forward_gain
         behind -= ahead @ backward_gain
         ahead -= change
-        forward_error = forward_error - mismatch.T @ forward_gain
-        backward_error = backward_error - mismatch @ backward_gain
+        # Rounding leaves these a little asymmetric, and the recursion would amplify that without bound.
+        forward_error = _symmetric(forward_error - mismatch.T @ forward_gain)
+        backward_error = _symmetric(backward_error - mismatch @ backward_gain)
     forward = forward @ np.linalg.inv(np.linalg.cholesky(forward_error)).T
     backward = backward @ np.linalg.inv(np.linalg.cholesky(backward_error)).T
     return forward.reshape(correlation.shape), backward.reshape(correlation.shape)
+
+
+def _symmetric(matrix: Array) -> Array:
+    return (matrix + matrix.T) / 2

@@ -1,16 +1,23 @@
 """The report on what a plant allows."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 from antinoise.acoustics.plant import Plant
-from antinoise.design.findings import Feasibility
+from antinoise.design.findings import Feasibility, plant_table
 from antinoise.report import figures
 from antinoise.report.page import PAGE_FILE, write_page
 from antinoise.report.wording import channels
 
 
-def write_check_report(folder: Path, feasibility: Feasibility, plant: Plant, command: str = "") -> None:
-    """Write ``report.html`` in `folder`."""
+def write_check_report(
+    folder: Path,
+    feasibility: Feasibility,
+    plant: Plant,
+    command: str = "",
+    among: Mapping[str, Feasibility] | None = None,
+) -> None:
+    """Write ``report.html`` in `folder`. `among` has every plant's findings, if this one is their worst."""
     headline, *findings = feasibility.verdict.splitlines()
     noise = "recorded" if feasibility.recorded_noise else "white, since none was given"
     write_page(
@@ -22,6 +29,7 @@ def write_check_report(folder: Path, feasibility: Feasibility, plant: Plant, com
         plant=plant,
         channels=channels(plant),
         key_figures=_key_figures(feasibility),
+        plants=plant_table(among) if among and len(among) > 1 else None,
         figures=figures,
         settings={"plant": repr(plant), "noise": noise, "taps": feasibility.taps},
         command=command,
@@ -33,6 +41,8 @@ def _key_figures(found: Feasibility) -> list[list[str]]:
     rows = (
         ("Best reduction", found.best_reduction_db, "{:z.1f} dB"),
         ("Best within the drive limit", found.limited_reduction_db, "{:z.1f} dB"),
+        ("Best with a modest drive", found.modest_reduction_db, "{:z.1f} dB"),
+        ("FxNLMS, tuned", found.adaptive_reduction_db, "{:z.1f} dB"),
         ("Coherence limit", found.coherence_limit_db, "{:z.1f} dB"),
         ("Causality margin", found.causality_margin_ms, "{:z.2f} ms"),
         ("Drive over the reference", found.drive_gain_db, "{:+z.1f} dB"),

@@ -17,6 +17,7 @@ from antinoise.simulation.closed_loop import run_in
 from antinoise.simulation.run import Run
 from antinoise.simulation.world import World
 
+_BARE_RIDGE = 1e-12  # as little as double precision bears; its filter may be too large for the sample loop
 _GENTLER_RIDGES = (1e-5, 1e-3, 1e-1)
 # With this many samples to each coefficient, fitting and scoring on the same sound flatters by 0.6 dB.
 _SAMPLES_A_COEFFICIENT = 8
@@ -37,7 +38,7 @@ def _fixed_candidates(world: World, taps: int) -> Iterator[Fixed]:
     plant = world.plant
     # Least squares knows nothing of clipping, saturation or a change, where a gentler filter may win.
     gentler = plant.drive_limit or world.saturation or len(world.stretches) > 1
-    for ridge in (LEAST_RIDGE, *(_GENTLER_RIDGES if gentler else ())):
+    for ridge in (_BARE_RIDGE, LEAST_RIDGE, *(_GENTLER_RIDGES if gentler else ())):
         fitted = fit_filter(world.reference, world.disturbance, plant.secondary, taps, ridge=ridge)
         yield Fixed(plant, taps=taps, bank=Bank(fitted[None], plant.sample_rate))
     if plant.primary is not None:  # the fit favours loud seconds, and the mean does not
@@ -84,7 +85,7 @@ def _best_in_second(world: World, taps: int, second: int) -> float:
     begin = int(np.clip((start + stop - span) // 2, first, last - span))
     origin = max(0, begin - taps - plant.secondary.shape[2])
     x, d = (signal[:, origin : begin + span].astype(float) for signal in (world.reference, world.disturbance))
-    fitted = fit_filter(x, d, plant.secondary, taps, skip=begin - origin)
+    fitted = fit_filter(x, d, plant.secondary, taps, skip=begin - origin, ridge=_BARE_RIDGE)
     scored = slice(start - origin, stop - origin)
     left = (d - convolve(plant.secondary, convolve(fitted, x)))[:, scored]
     return float(metrics.ratio_db((d[:, scored] ** 2).sum(), (left**2).sum()))

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from antinoise.cli.console import notice, print_json, print_table
-from antinoise.cli.inputs import ChannelOption, JsonOption, PlantOption, TapsOption, open_recording
+from antinoise.cli.inputs import ChannelOption, JsonOption, TapsOption, open_recording
 from antinoise.cli.pairs import DisturbanceChannelOption, open_disturbance
 from antinoise.cli.rig import Electronics
 from antinoise.errors import InputError
@@ -23,7 +23,10 @@ def command(
     noise_file: Annotated[
         Path | None, typer.Argument(metavar="[NOISE]", help="The reference's sound. By default, white noise.")
     ] = None,
-    plant_file: PlantOption = "paper",
+    plant_files: Annotated[
+        list[str] | None,
+        typer.Option("--plant", metavar="FILE", help="A plant file, or 'paper'. Repeat it to check several."),
+    ] = None,
     disturbance_file: Annotated[
         Path | None,
         typer.Option(
@@ -44,30 +47,53 @@ def command(
     as_json: JsonOption = False,
 ) -> None:
     """Say how much can be cancelled on a plant, and what stands in the way."""
-    from antinoise.design.feasibility import check
-    from antinoise.files.output import whole_folder
+    from antinoise.files.kinds import CHECK_PAGE
+    from antinoise.files.output import check_destination, whole_folder
     from antinoise.files.stored import load_plant
+    from antinoise.simulation.checking import check
 
-    plant = Electronics(None, latency_ms, drive_limit).open(plant_file)
-    noise = open_recording(noise_file, plant.sample_rate, plant.references, channel) if noise_file else None
-    disturbance = open_disturbance(disturbance_file, disturbance_channel, noise_file, channel, plant)
+    electronics = Electronics(None, latency_ms, drive_limit)
+    plants = {file: electronics.open(file) for file in plant_files or ["paper"]}
     model = load_plant(model_file) if model_file else None
-    files = [file for file in (noise_file, disturbance_file, plant_file, model_file) if file]
-    try:
-        found = check(plant, noise, disturbance=disturbance, model=model, taps=taps)
-    except InputError as error:
-        raise InputError(f"{', '.join(map(str, files))}: {error}") from None
+    inputs = [noise_file, disturbance_file, *plants, model_file]
+    if out:
+        check_destination(out / "report.html", inputs, CHECK_PAGE)
+    findings, sounds = {}, {}
+    for name, plant in plants.items():
+        if (kind := (plant.sample_rate, plant.layout)) not in sounds:
+            sounds[kind] = (
+                open_recording(noise_file, plant.sample_rate, plant.references, channel)
+                if noise_file
+                else None,
+                open_disturbance(disturbance_file, disturbance_channel, noise_file, channel, plant),
+            )
+        noise, disturbance = sounds[kind]
+        try:
+            findings[name] = check(plant, noise, disturbance=disturbance, model=model, taps=taps)
+        except InputError as error:
+            files = filter(None, (noise_file, disturbance_file, name, model_file))
+            raise InputError(f"{', '.join(map(str, files))}: {error}") from None
+    worst = min(findings, key=lambda name: findings[name].practical_reduction_db)
+    result = findings[worst].as_dict()
+    if len(plants) > 1:
+        result |= {"worst_plant": worst, "plants": {name: one.as_dict() for name, one in findings.items()}}
     if out:
         from antinoise.report.check_page import write_check_report
 
-        with whole_folder(out, files) as scratch:
-            (scratch / "check.json").write_text(json.dumps(found.as_dict(), indent=1, allow_nan=False))
-            write_check_report(scratch, found, plant, shlex.join(["antinoise", *sys.argv[1:]]))
+        with whole_folder(out, inputs) as scratch:
+            (scratch / "check.json").write_text(json.dumps(result, indent=1, allow_nan=False))
+            typed = shlex.join(["antinoise", *sys.argv[1:]])
+            write_check_report(scratch, findings[worst], plants[worst], typed, findings)
         notice(f"Wrote {out / 'report.html'} and check.json.")
     if as_json:
-        print_json(found.as_dict())
-    else:
-        _print(found)
+        print_json(result)
+        return
+    if len(plants) > 1:
+        from antinoise.design.findings import plant_table
+
+        print_table(*plant_table(findings))
+        print(f"\nEach has a filter of its own. What follows is for the worst, {worst}.\n")
+    _print(findings[worst])
 
 
 def _print(found: "Feasibility") -> None:
@@ -80,6 +106,8 @@ def _print(found: "Feasibility") -> None:
         order = abs(latency[side]).argsort()
         _print_curve(title, abs(latency[side])[order].round(2), {"Reduction (dB)": reductions[side][order]})
     _print_curve("Taps", found.tap_counts, {"Reduction (dB)": found.taps_reduction_db})
+    if found.drive_steps_db is not None and found.drive_reduction_db is not None:
+        _print_curve("Drive (dB)", found.drive_steps_db.round(), {"Reduction (dB)": found.drive_reduction_db})
 
     if found.causality_margin_ms is not None:
         print(f"Causality margin: {found.causality_margin_ms:.2f} ms")

@@ -13,11 +13,7 @@ from antinoise.cli.rig import Electronics
 from antinoise.errors import InputError
 
 if TYPE_CHECKING:
-    from antinoise.acoustics.plant import Plant
-    from antinoise.acoustics.signal import Signal
-    from antinoise.design.bank import Bank
-
-_SECONDS_SCORED = 120
+    from antinoise.design.scores import Score
 
 
 class Method(StrEnum):
@@ -50,6 +46,10 @@ def command(
     effort: Annotated[
         float | None, typer.Option(help="A penalty on the drive's power, such as 0.01.")
     ] = None,
+    most_boost_db: Annotated[
+        float | None,
+        typer.Option("--max-boost", metavar="DB", help="The most that a band may get louder; usually 3."),
+    ] = None,
     latency_ms: Annotated[
         float, typer.Option("--latency", metavar="MS", help="Electronic latency to add.")
     ] = 0,
@@ -61,8 +61,12 @@ def command(
 ) -> None:
     """Design a bank of control filters: for the paper's bands, or fitted to your recordings."""
     from antinoise.design.bands import band_bank
+    from antinoise.design.boost import MOST_BOOST_DB
     from antinoise.design.fitted_bank import fit_bank
+    from antinoise.design.least_squares import LEAST_EFFORT
     from antinoise.design.robust import joined_plant
+    from antinoise.design.scores import score_bands, score_recordings
+    from antinoise.files.kinds import BANK
     from antinoise.files.output import check_destination
     from antinoise.files.stored import save_bank
 
@@ -73,12 +77,14 @@ def command(
     )
     if not noise_files and (heard_files or count or drive_limit):
         raise InputError("--disturbance, --filters and --drive-limit need recordings; give them as NOISE")
-    if method is Method.FXLMS and (noise_files or effort):
-        raise InputError("--method fxlms trains the paper's bands; leave it out to use NOISE or --effort")
+    if method is Method.FXLMS and (noise_files or effort or most_boost_db is not None):
+        raise InputError(
+            "--method fxlms trains as the paper does; leave it out to use NOISE, --effort or --max-boost"
+        )
     if heard_files and len(heard_files) != len(noise_files):
         raise InputError(f"give one --disturbance for each of the {len(noise_files)} NOISE files, in order")
     files = [*map(str, noise_files + heard_files), *plant_files]
-    check_destination(out, files)
+    check_destination(out, files, BANK)
     plants = [Electronics(None, latency_ms, drive_limit).open(file) for file in plant_files]
     first = plants[0]
     noises = [open_recording(file, first.sample_rate, first.references, channel) for file in noise_files]
@@ -95,6 +101,7 @@ def command(
                     count=15 if count is None else count,
                     range_hz=range_hz,
                     effort=effort or 0,
+                    most_boost_db=MOST_BOOST_DB if most_boost_db is None else most_boost_db,
                     progress=progress,
                 )
             elif method is Method.FXLMS:
@@ -102,37 +109,47 @@ def command(
 
                 bank = fxlms_bank(joined_plant(plants), taps, range_hz=range_hz, progress=progress)
             else:
-                bank = band_bank(plants, taps, range_hz=range_hz, **({"effort": effort} if effort else {}))
+                bank = band_bank(
+                    plants,
+                    taps,
+                    range_hz=range_hz,
+                    effort=effort or LEAST_EFFORT,
+                    most_boost_db=most_boost_db,
+                )
     except InputError as error:
         raise InputError(f"{', '.join(files)}: {error}") from None
     save_bank(out, bank)
     if noises:
-        _print_scores(
-            bank, dict(zip(plant_files, plants, strict=True)), dict(zip(noise_files, noises, strict=True))
+        scores = dict(
+            zip(("Filter 0", "Best each second"), score_recordings(bank, plants, noises), strict=True)
         )
-    elif first.drive_limit is not None:
-        notice("Bands have no level, so the drive limit played no part; give recordings to design under it.")
+        _print_scores(scores, plant_files, list(map(str, noise_files)))
+    else:
+        names = [f"filter {index}" for index in range(len(bank))]
+        _print_scores({"Each in its band": score_bands(bank, plants)}, plant_files, names)
+        if first.drive_limit is not None:
+            notice(
+                "Bands have no level, so the drive limit played no part; give recordings to design under it."
+            )
     print(f"Wrote {out}: {bank}.")
 
 
-def _print_scores(bank: "Bank", plants: "dict[str, Plant]", noises: "dict[Path, Signal]") -> None:
-    """The mean reduction that the model predicts, for each plant and recording."""
+def _print_scores(scores: "dict[str, Score]", plants: list[str], noises: list[str]) -> None:
     import numpy as np
 
-    from antinoise.selection.spectral import SpectralSelector
-
-    rows, rate = [], bank.sample_rate
-    for name, plant in plants.items():
-        selector = SpectralSelector(plant if bank.primary is None else plant.replace(primary=None), bank)
-        for file, noise in noises.items():
-            starts = np.arange(max(1, noise.length // rate)) * rate
-            seconds = [
-                noise.samples[:, at : at + rate] for at in starts[:: len(starts) // _SECONDS_SCORED + 1]
+    rows = []
+    for title, score in scores.items():
+        by_plant = score.mean_db.mean(1)
+        plant, noise, band = np.unravel_index(score.band_db.argmin(), score.band_db.shape)
+        worst_db = score.band_db.min()
+        change = f"{abs(worst_db):.1f} dB {'louder' if worst_db < 0 else 'quieter'}"
+        rows.append(
+            [
+                title,
+                f"{by_plant.mean():z.1f} dB",
+                f"{by_plant.min():z.1f} dB, {plants[by_plant.argmin()]}",
+                f"{change} at {score.bands_hz[band]:g} Hz, {plants[plant]}, {noises[noise]}",
             ]
-            table = np.array([selector.reductions_db(second) for second in seconds])
-            used = ", ".join(map(str, np.unique(table.argmax(1))))
-            rows.append(
-                [str(file), name, f"{table[:, 0].mean():z.1f} dB", f"{table.max(1).mean():z.1f} dB", used]
-            )
-    print_table(["Noise", "Plant", "Filter 0", "Best filter each second", "Filters used"], rows)
+        )
+    print_table(["Filters", "Mean reduction", "Worst plant", "Worst band"], rows)
     print("\nThese are predicted from the paths, on the noise that was fitted; `simulate` other noise too.")

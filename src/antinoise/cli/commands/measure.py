@@ -42,10 +42,11 @@ def command(
     """Measure a plant through a sound card: a sweep from each speaker, then the noise alone."""
     from antinoise.deploy.card.measure import measure
     from antinoise.deploy.live.latency import latency_verdict
+    from antinoise.files.kinds import PLANT
     from antinoise.files.output import check_destination, whole_file
     from antinoise.files.stored import save_plant
 
-    check_destination(out)
+    check_destination(out, kind=PLANT)
     card = open_card(device, reference, microphone, speaker, block_size)
     notice(f"{wiring(card)} Sweeping each speaker; keep the rig quiet if you can.")
     with whole_file(out) as path:  # a folder that cannot be written shows before any sound is played
