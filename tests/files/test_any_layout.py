@@ -1,5 +1,7 @@
 """Random paths in every text layout are read exactly or refused, and never read wrong."""
 
+from contextlib import suppress
+
 import numpy as np
 import pytest
 from files.layouts import any_layout
@@ -75,3 +77,16 @@ def test_with_comments_around_it_every_layout_is_read(tmp_path):
 @pytest.mark.parametrize("clutter", [titles, anything_anywhere])
 def test_with_titles_blanks_and_remarks_it_is_read_exactly_or_refused(tmp_path, clutter):
     assert 0 < sum(read_back(tmp_path, seed, clutter) for seed in range(RUNS)) < RUNS
+
+
+def test_a_mangled_layout_gets_a_message_and_no_traceback(tmp_path):
+    pieces = [*'[]{};,\n\t"-.e0/*%#=', "", "1e999", "1e308", "0i", "Hz", "fs=0", "dt=1e-99", "9" * 30, "t,"]
+    for seed in range(RUNS):
+        rng = np.random.default_rng(seed)
+        suffix, lines, _ = any_layout(rng, rng.normal(size=9).round(3), 8000)
+        text = "\n".join(lines)
+        for at in rng.integers(len(text), size=rng.integers(1, 4)):
+            text = text[:at] + rng.choice(pieces) + text[at + rng.choice([0, 1, 5, 200]) :]
+        (file := tmp_path / f"mangled{suffix}").write_text(text)
+        with suppress(InputError):
+            assert np.isfinite(import_plant(secondary=file, sample_rate=8000).secondary).all()

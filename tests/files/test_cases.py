@@ -87,5 +87,4 @@ def test_the_car_cancels_as_well_at_a_third_of_its_rate(cli, data):
         found.append(
             json.loads(cli("check", *job, "--plant", "car.npz", "--json").stdout)["best_reduction_db"]
         )
-    print(found)
     assert found[1] > found[0] - 1

@@ -50,8 +50,13 @@ def test_the_bins_of_an_fft_give_the_taps_back(heading):
     np.testing.assert_allclose(read(FORMS[heading], heading), PATH, atol=1e-9)
 
 
+def test_the_first_and_last_bins_may_be_left_out():
+    hz, short = BINS[1:-1], np.random.default_rng(0).normal(size=150)
+    np.testing.assert_allclose(read((hz, response(hz, short)), "f\tH"), np.pad(short, (0, 106)), atol=1e-9)
+
+
 def test_an_frd_file_needs_no_heading_but_needs_a_rate():
-    np.testing.assert_allclose(read(polar(BINS, H), name="s.frd", separator=" "), PATH, atol=1e-9)
+    np.testing.assert_allclose(read(polar(BINS, H), "* My left ear", "s.frd", separator=" "), PATH, atol=1e-9)
     with pytest.raises(an.InputError, match="no sample rate"):
         read(polar(BINS, H), name="s.frd", rate=None)
 

@@ -125,6 +125,10 @@ def test_a_rounded_time_column_gives_the_exact_rate(read, rate):
     assert read(table((np.arange(300) / rate).round(6), np.cos(np.arange(300)))).sample_rate == rate
 
 
+def test_a_few_rows_that_are_all_rounded_alike_give_the_rate_too(read):
+    assert read(table((np.arange(7) / 8192).round(6), PATH[:7]), rate=8192).secondary.size == 7
+
+
 def with_line(text, number, line):
     lines = text.split("\n")
     lines[number - 1 : number] = [] if line is None else [line]

@@ -52,10 +52,10 @@ def parse_changes(changes: list[str]) -> dict[float, str]:
 
 
 def _feedback_path(file: Path, sample_rate: int) -> "Array":
-    from antinoise.files.importing.arranging import arranged
+    from antinoise.files.importing.picking import pick
     from antinoise.files.importing.scaling import scaled
 
-    path = arranged(file, "feedback", None)
+    path = pick(file, ("feedback", "path"))
     if path.sample_rate != sample_rate or path.timing.start or path.values.dtype.kind == "c":
         raise InputError(
             f"{file} must state the plant's rate, {sample_rate} Hz, and start at time zero; add any other "

@@ -15,12 +15,12 @@ from antinoise.design.timing import onset
 from antinoise.errors import InputError
 from antinoise.files.audio import load_audio
 from antinoise.files.importing.arranging import arranged, delayed
-from antinoise.files.importing.formats import holds_audio
+from antinoise.files.importing.formats import holds_audio, read_contents
 from antinoise.files.importing.inversion import taps_from_spectrum
-from antinoise.files.importing.picking import Picked, pick
+from antinoise.files.importing.picking import Picked, pick_from
 from antinoise.files.importing.scaling import Scale, scaled
 from antinoise.files.importing.timing import Timing
-from antinoise.files.source import PathLike, is_file, split_source
+from antinoise.files.source import PathLike, is_file, split_rate, split_source
 
 log = logging.getLogger(__name__)
 
@@ -96,12 +96,15 @@ def import_bank(
 
 def import_signal(source: PathLike, *, sample_rate: float | None = None) -> Signal:
     """A recording, with time along its longer axis. A rate that the file lacks goes here, or as ``@HZ``."""
-    file, _ = split_source(source)
+    file, name = split_source(source)
     if sample_rate is None and is_file(source) and holds_audio(file):
         return load_audio(file)  # which spares a long recording a copy
-    one = pick(source)
-    if one.values.dtype.kind == "c" or (one.ours and is_file(source)):
-        raise InputError(f"{one.origin} holds paths or a spectrum, and not audio; name a recording")
+    contents = read_contents(file)
+    if contents.ours and name is None:
+        raise InputError(f"{file} holds paths or filters, and not audio; name a recording")
+    one = pick_from(contents, file, name, (), split_rate(source)[1])
+    if one.values.dtype.kind == "c":
+        raise InputError(f"{one.origin} is a spectrum, and not audio; name a recording")
     if one.sample_rate is None and sample_rate is None:
         raise InputError(f"{one.origin} states no sample rate; put it after the name, as in {source}@16000")
     rate, samples = _common_rate([one], sample_rate), np.atleast_2d(one.values.squeeze())

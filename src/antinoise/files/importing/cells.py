@@ -14,6 +14,7 @@ _SEPARATORS = ("\t", ";", "|", ",", None)  # None is any run of spaces
 _UNSIGNED = r"(?:\d+(?:\.\d*)?|\.\d+)(?:[ed][-+]?\d+)?"
 _NUMBER = rf"[-+]?{_UNSIGNED}|\(?(?:[-+]?{_UNSIGNED} ?(?=[-+]))?[-+]? ?{_UNSIGNED}[ij]\)?"
 _NUMBERS = {mark: re.compile(_NUMBER.replace(r"\.", f"[{mark}]"), re.I | re.ASCII) for mark in ".,"}
+_DIGIT = re.compile(r"\d")
 _WORDS_OR_DATE = re.compile(r"[^\W\d]{2}|\d:\d|\d([-/])\d\d?\1\d|(?<![\d.])\d+\.\d+\.\d")
 
 
@@ -70,8 +71,12 @@ def parse(cell: str, mark: str = ".") -> Cell:
 
 def _dialect(lines: list[str], separators: Sequence[str | None]) -> tuple[str | None, str]:
     """The separator and decimal mark under which the most digits belong to numbers."""
-    plain = [line.strip() for line in lines if not _WORDS_OR_DATE.search(line) and re.search(r"\d", line)]
-    source = plain if 4 * sum(map(len, plain)) > len(re.findall(r"\d", "".join(lines))) else lines
+    plain = [line.strip() for line in lines if not _WORDS_OR_DATE.search(line) and _DIGIT.search(line)]
+    # Rows with labels have words too, and titles have digits, but far fewer.
+    digits_in = [len(_DIGIT.findall(line[:4000])) for line in lines]
+    most = max(digits_in, default=0)
+    fullest = [line for line, count in zip(lines, digits_in, strict=True) if 2 * count > most]
+    source = plain if 4 * sum(map(len, plain)) > sum(digits_in) else fullest
     sample = [line[:4000] for line in source[:: len(source) // 400 + 1]]
     found = {
         (separator, mark): [c for line in sample for c in split(line, separator) if number.fullmatch(c)]

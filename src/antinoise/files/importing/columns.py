@@ -106,4 +106,9 @@ def time_axis(time: Array, name: str, alone: bool) -> Timing:
     steps_s = [s for s in steps_s if 0.99 * limits.LOWEST_RATE <= 1 / s <= 1.01 * limits.HIGHEST_RATE]
     if len(steps_s) != 1 or (step == 1 and not stated):
         return Timing(start=start)
-    return Timing.of_step(steps_s[0], doubt * steps_s[0], start)
+    timing = Timing.of_step(steps_s[0], doubt * steps_s[0], start)
+    if timing.sample_rate:
+        return timing
+    # A few rows may all be rounded the same way, which leaves no trace but their last digit.
+    grain = next((10.0**-d for d in range(10) if np.array_equal(time, time.round(d))), 0)
+    return Timing.of_step(steps_s[0], max(doubt, grain / step / (count - 1)) * steps_s[0], start)

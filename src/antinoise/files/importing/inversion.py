@@ -15,6 +15,7 @@ _MOST_TAPS = 2**16  # of a response that is interpolated
 _KEPT_BAND = 0.92  # of half the rate, where a real path can have no phase but 0 or 180 degrees
 _MOST_CHECKED = 256  # frequencies
 _WORST_ERROR_DB = -20
+_WORST_GUESS_DB = -15  # from half the frequencies; all of them do better
 _TAIL = 1e-7  # the share of the energy that may be cut off the end
 
 
@@ -29,12 +30,9 @@ def taps_from_spectrum(spectrum: Array, hz: Array | None, rate: int) -> Array:
     two_sided = hz[0] < 0 or abs(hz[-1] + step - rate) < 0.01 * step
     if band.sum() < 4:
         raise InputError(f"under four of its frequencies lie below half of {rate} Hz; check their unit")
-    whole = size // 2 + 1 == band.sum() and (band.all() or two_sided)
     hz, spectrum = hz[band], spectrum[..., band]
-    if whole and np.abs(hz - np.fft.rfftfreq(size, 1 / rate)).max() < 0.02 * step:
-        paths = np.fft.irfft(spectrum, size)
-        if np.abs(np.fft.rfft(paths) - spectrum).max() <= 0.01 * np.abs(spectrum).max():
-            return paths
+    if (band.all() or two_sided) and (paths := _from_bins(spectrum, hz * size / rate, size)) is not None:
+        return paths
     log.info(f"The response is known from {hz[0]:g} to {hz[-1]:g} Hz; do not rely on the path outside that.")
     size = int(np.clip(4 * round(rate / np.diff(hz).min()), 1024, _MOST_TAPS))
     limits.at_most(spectrum[..., 0].size * size, limits.MOST_COEFFICIENTS, "taps for these frequencies")
@@ -55,15 +53,32 @@ def _inverse_fft(spectrum: Array) -> Array:
     raise InputError("it holds complex numbers and no frequencies; add them in Hz, under the name `freq`")
 
 
+def _from_bins(spectrum: Array, bins: Array, size: int) -> Array | None:
+    """The taps, if these are the bins of their FFT of `size`. Programs often leave out the first or last."""
+    known = round(bins[0]) + np.arange(len(bins))
+    if np.abs(bins - known).max() > 0.02 or known[0] > 1 or not (size - 1) // 2 <= known[-1] <= size // 2:
+        return None
+    whole = np.zeros((*spectrum.shape[:-1], size // 2 + 1), complex)
+    whole[..., known] = spectrum
+    paths = np.fft.irfft(whole, size)
+    for missing in {0, size // 2}.difference(known):  # it gets the value that lets the path die away
+        wave, tail = (-1.0 if missing else 1.0) ** np.arange(size), slice(size - 2 * (size // 8 + 1), None)
+        paths -= wave * (paths * wave)[..., tail].mean(-1, keepdims=True)
+    error = np.abs(np.fft.rfft(paths)[..., known] - spectrum).max()
+    return paths if error <= 0.01 * np.abs(spectrum).max() else None
+
+
 def _interpolated(spectrum: Array, hz: Array, rate: int, size: int) -> Array:
     from scipy.interpolate import CubicSpline
 
     # Without its delay a response turns slowly, even where the frequencies lie far apart.
     delay_s = _delay_s(spectrum, hz)
     slow = spectrum * np.exp(2j * np.pi * hz * delay_s)
-    turns, weights = np.abs(np.angle(slow[1:] * slow[:-1].conj())), np.abs(slow[1:] * slow[:-1])
-    if weights[turns > np.pi / 2].sum() > 0.1 * weights.sum():
-        raise InputError("its frequencies lie too far apart to follow its phase; export more, or the taps")
+    # Every other frequency must foretell the rest, or the curve between them all is a guess.
+    missed = CubicSpline(hz[::2], slow[::2])(hz[1:-1:2]) - slow[1:-1:2]
+    widths = hz[2::2] - hz[:-2:2]
+    if widths @ np.abs(missed) ** 2 > 10 ** (_WORST_GUESS_DB / 10) * (widths @ np.abs(slow[1:-1:2]) ** 2):
+        raise InputError("its frequencies lie too far apart to follow it; export more, or export the taps")
     # The mirror image carries the curve down to 0 Hz. Above the band it is held, and fades.
     mirrored = (hz > 0).nonzero()[0][::-1]
     curve = CubicSpline(np.r_[-hz[mirrored], hz], np.r_[slow[mirrored].conj(), slow])

@@ -10,7 +10,7 @@ from antinoise.errors import InputError
 from antinoise.files.importing.cells import Cell, Row, split
 from antinoise.files.importing.columns import Column, table_contents
 from antinoise.files.importing.contents import Contents
-from antinoise.files.importing.frequency import part_fault
+from antinoise.files.importing.frequency import FREQUENCY_NAME, part_fault
 from antinoise.files.importing.sections import is_value, refuse_line, sections
 from antinoise.files.importing.timing import Timing, stated_timing
 
@@ -18,11 +18,13 @@ _UNIT = re.compile(r"[(\[]?(?:[muµμ]?s|k?Hz|dB|deg|rad|m?Pa|m?V)[)\]]?", re.IG
 
 
 def read_table(rows: list[Row], usual_names: Sequence[str] = ()) -> Contents:
-    """`usual_names` are the headings that the format implies."""
+    """`usual_names` are the headings of a frequency response that the format implies."""
     titles, body, remarks = sections(rows)
     numeric = sorted({at for row in body for at, cell in enumerate(row.cells) if is_value(cell)})
     by_rows = len(numeric) > len(body)
-    names = _names(titles, numeric[-1] + 1) or usual_names
+    names: Sequence[str] = _names(titles, numeric[-1] + 1)
+    if usual_names and not any(map(FREQUENCY_NAME.search, names)):
+        names = usual_names
     columns = _along_rows(body, numeric) if by_rows else _down_columns(body, numeric, names)
     contents = table_contents(columns, by_rows=by_rows)
     if len(contents.arrays) == len(columns) and len(body) > 1:
@@ -103,7 +105,7 @@ def _refuse_numbered_heading(first: Row, second: Row) -> None:
 
 def _names(titles: list[Row], width: int) -> list[str]:
     """Each column's heading, with its unit if a row of units follows."""
-    headings = []
+    headings = list[list[str]]()
     for row in (row for row in titles[-3:] if not stated_timing(row.text)):
         text = row.text.lstrip("#%*/! ").rstrip()
         own = split(text, row.separator) if row.separator else []
