@@ -183,6 +183,7 @@ REFUSED = [
     ("1.6e+04\n" + table(PATH), "line 1: 16000 looks like"),
     ("Sample rate 48000 Hz, decimated to 16000\n" + table(PATH), "rate in doubt"),
     ("fs = 48000 / 3\n" + table(PATH), "rate in doubt"),
+    ("about " + table(TIME, PATH), "line 1: `about 0,0`"),
     ("about 0.1\n" + table(PATH), "line 1: `about 0.1`"),
     ("first,0.1\n" + table(TIME, PATH), "line 1: `first,0.1`"),
     ("Primary,Secondary\n" + table(PATH, form="{:g},"), "only `Primary`, and no secondary"),

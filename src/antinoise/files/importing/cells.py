@@ -2,6 +2,7 @@
 
 import csv
 import re
+import unicodedata
 from collections.abc import Sequence
 from itertools import pairwise, takewhile
 from typing import NamedTuple
@@ -40,6 +41,11 @@ class Row(NamedTuple):
 
     def cell(self, at: int) -> Cell:
         return self.cells[at] if at < len(self.cells) else ""
+
+
+def plain_text(text: str) -> str:
+    """With ASCII for typographic digits, spaces and minus signs, and one kind of line break."""
+    return re.sub(r"\r\n?", "\n", unicodedata.normalize("NFKC", text).replace("\N{MINUS SIGN}", "-"))
 
 
 def split_rows(text: str, separators: Sequence[str | None] = _SEPARATORS) -> list[Row]:

@@ -27,6 +27,7 @@ class Column(NamedTuple):
     in_doubt: bool = False  # the fault falls away if these are times or frequencies
 
 
+@np.errstate(invalid="ignore", over="ignore")  # infinite values are refused once they are picked
 def table_contents(columns: Sequence[Column], *, by_rows: bool = False) -> Contents:
     """Set aside the columns that count time, samples or frequency, and name the others."""
     kept, timing, hz = dict[str, Column](), Timing(), None

@@ -85,6 +85,8 @@ def _could_be_values(row: Row, body: list[Row]) -> bool:
         return True
     if _COMMENT.match(row.text):
         return False
+    if len(row.cells) > 1 and row.numbers and all(str(cell)[-1:].isdigit() for cell in row.cells):
+        return True
     decimals = _CLOSING_DECIMAL.findall(row.text) if row.line < body[0].line else []
     values = (abs(cell) for one in body for cell in one.cells if not isinstance(cell, str))
     like_a_tap = decimals and min(float(one.replace(",", ".")) for one in decimals) <= 2 * max(values)

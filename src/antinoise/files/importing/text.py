@@ -1,14 +1,12 @@
 """Text files: from bytes to characters, and on to the reader of the format."""
 
 import math
-import re
-import unicodedata
 from pathlib import Path
 
 from antinoise import limits
 from antinoise.errors import InputError
 from antinoise.files.importing import labview, rew
-from antinoise.files.importing.cells import split_rows
+from antinoise.files.importing.cells import plain_text, split_rows
 from antinoise.files.importing.contents import Contents
 from antinoise.files.importing.literals import holds_literal, read_literals
 from antinoise.files.importing.table import read_table
@@ -24,8 +22,7 @@ def read_text(path: Path) -> Contents:
 
     limits.at_most(path.stat().st_size, MOST_TEXT_BYTES, "bytes of text (save it as WAV, MAT or NPY)")
     decoded = from_bytes(path.read_bytes(), cp_isolation=_ENCODINGS, threshold=math.inf).best()
-    text = unicodedata.normalize("NFKC", str(decoded)).replace("\N{MINUS SIGN}", "-")
-    if "\0" in (text := re.sub(r"\r\n?", "\n", text)):
+    if "\0" in (text := plain_text(str(decoded))):
         raise InputError(
             "it is in no format that is read; use a sound file, MAT, NPY, a workbook, or text "
             "(UTF-16 needs its byte-order mark)"

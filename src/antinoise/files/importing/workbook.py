@@ -7,7 +7,7 @@ from typing import Any
 
 from antinoise import limits
 from antinoise.errors import InputError
-from antinoise.files.importing.cells import split_rows
+from antinoise.files.importing.cells import plain_text, split_rows
 from antinoise.files.importing.contents import Contents
 from antinoise.files.importing.table import read_table
 
@@ -47,4 +47,4 @@ def _cell(value: Any) -> str:
 
 
 def _table(text: str) -> Contents:
-    return read_table(split_rows(text, ["\t"]))
+    return read_table(split_rows(plain_text(text), ["\t"]))
