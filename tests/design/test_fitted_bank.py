@@ -20,7 +20,9 @@ def filter_db(plant, filters, noise):
     return reduction_db(noise.samples, through(plant.primary, noise.samples), plant.secondary, filters, 500)
 
 
-COSTLY = pytest.mark.xfail(strict=True, reason="on 32 taps the limit costs over 3 dB, and the bands have none")
+COSTLY = pytest.mark.xfail(
+    strict=True, reason="on 32 taps the limit costs over 3 dB, and the bands have none"
+)
 
 
 @pytest.mark.parametrize("most_boost_db", [np.inf, pytest.param(3, marks=COSTLY)])

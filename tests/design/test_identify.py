@@ -118,7 +118,7 @@ def test_clock_drift_is_measured(ppm):
     played = noise(4)
     result = measure(played, soxr.resample(heard(played), 1e6, 1e6 + ppm))
     assert kinds(result) == ["drift"]
-    assert int(result.diagnoses[0].message.split(" by ")[1].split()[0]) == pytest.approx(ppm, rel=0.15)
+    assert float(result.diagnoses[0].message.split(" by ")[1].split()[0]) == pytest.approx(ppm, rel=0.15)
 
 
 def test_unequal_stated_rates_are_refused():

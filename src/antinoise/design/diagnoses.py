@@ -5,16 +5,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from antinoise import limits
-from antinoise.acoustics.arrays import Array, power_of_two
+from antinoise.acoustics.arrays import Array
 from antinoise.design import timing
 from antinoise.design.convolution import convolve
-from antinoise.design.path_fit import PathFit, fit_early_path, fit_noisy_path
+from antinoise.design.path_fit import PathFit, fit_early_path, fit_noisy_path, gain_db
+from antinoise.design.path_length import Search
 from antinoise.design.spectra import power_spectrum, segment_size
 
 POOR_FIT_DB = 10.0
 CLEAN_FIT_DB = 50.0  # past this, no fault is worth looking for
 _WORTH_DB = 1.0  # what another model must gain to count as the cause
+_CHANGING_DB = 0.1  # what a path for each half must gain, beyond chance
 
 
 @dataclass(frozen=True)
@@ -54,9 +55,12 @@ def diagnose_excitation(played: Array, sample_rate: int) -> Iterator[Diagnosis]:
 
 
 def diagnose_microphone(
-    played: Array, recorded: Array, fit: PathFit, takes: list[Array], sample_rate: int
+    played: Array, recorded: Array, fit: PathFit, search: Search, takes: list[Array], sample_rate: int
 ) -> list[Diagnosis]:
-    """What is wrong with one microphone's `recorded`, (1, time): the mean of `takes`, each (time,)."""
+    """What is wrong with one microphone's `recorded`, (1, time): the mean of `takes`, each (time,).
+
+    Too few taps look like many other faults, so those are judged by the `search`'s best fit.
+    """
     if np.ptp(recorded) == 0:
         return [Diagnosis("muted", "the recording is silent; unmute the microphone or connect it", True)]
     found = []
@@ -68,8 +72,8 @@ def diagnose_microphone(
     if clipped := max(map(_clipped_share, takes)):
         message = f"the recording clips in {clipped:.2%} of its samples; lower the gain and measure again"
         return [*found, Diagnosis("clipping", message)]
-    causes = list(_timing_faults(played, recorded, takes[0], fit, sample_rate))
-    causes = causes or [*_length_faults(played, recorded, fit), *_distortion(played, fit)]
+    causes = list(_timing_faults(played, recorded, takes[0], search.best, fit.taps, sample_rate))
+    causes = causes or [*_length_faults(played, recorded, fit, search), *_distortion(played, search.best)]
     if not causes and fit.fit_db[0] < POOR_FIT_DB:
         share = max(0, 1 - 10 ** (-fit.fit_db[0] / 10))
         message = f"only {share:.1%} of the recording comes from what was played; the rest is noise"
@@ -88,49 +92,63 @@ def _clipped_share(take: Array) -> float:
 
 
 def _timing_faults(
-    played: Array, recorded: Array, take: Array, fit: PathFit, sample_rate: int
+    played: Array, recorded: Array, take: Array, best: PathFit, taps: int, sample_rate: int
 ) -> Iterator[Diagnosis]:
     """Faults of the clocks, and sound that arrives outside the taps or not at all."""
-    taps, fit_db = fit.path.shape[2], float(fit.fit_db[0])
-    if fit_db > 2 * POOR_FIT_DB:
-        return
-    x = played[np.linalg.norm(fit.path[0], axis=1).argmax()]
-    d = recorded[0]
+    fit_db, x, d = float(best.fit_db[0]), played[np.linalg.norm(best.path[0], axis=1).argmax()], recorded[0]
     if fit_db < POOR_FIT_DB and (rate := timing.true_rate(x, take, sample_rate)):
         message = f"the sample rates are unequal: the recording matches at {rate} Hz, not {sample_rate} Hz"
         yield Diagnosis("rates", f"{message}; play and record at one rate", fatal=True)
         return
-    arrival = timing.lag(x, d)
-    spread, drift_ppm = timing.wander(x, d, min(abs(arrival or 0) + taps, 8192) + 512)
-    if drift_ppm is not None:
-        message = f"the recorder's clock rate differs from the player's by {drift_ppm:+.0f} parts per million"
-        yield Diagnosis("drift", f"{message}; use one sound card for both", fatal=spread > 4)
-    elif spread >= 1:
+    # A fit finds a periodic signal's first copy, where a correlation may take any.
+    arrival = int(np.abs(best.path[0]).max(0).argmax()) if fit_db > POOR_FIT_DB else timing.lag(x, d)
+    reach = min(abs(arrival or 0) + best.taps, 8192) + 512
+    spread = timing.wander(x, d, reach) if fit_db < 2 * POOR_FIT_DB else 0
+    if spread >= 1 and _changes(played, recorded, best):
         message = f"the latency jumps within the recording, over a spread of {spread:.0f} samples"
         yield Diagnosis("latency", f"{message}; look for dropouts, or a restarted stream", fatal=fit_db < 3)
     elif arrival is None and fit_db < _WORTH_DB:
         message = "the recording holds nothing of what was played, as if the microphone or speaker is muted"
         yield Diagnosis("muted", f"{message}; check both, and that the files belong together", fatal=True)
     elif arrival is not None and arrival >= taps:
-        message = f"too few taps: the sound arrives after {arrival} samples, past the last of {taps}"
-        yield Diagnosis("taps", f"{message}; use {power_of_two(1.25 * arrival + taps)} or more", fatal=True)
+        onset = int(timing.onset(best.path).min())
+        first = onset if fit_db > POOR_FIT_DB and onset >= taps else arrival
+        message = f"too few taps: the sound arrives after {first} samples, past the last of {taps}"
+        remedy = (
+            f"use {best.taps}" if best.taps > arrival else "record for longer, or cut the wait from the start"
+        )
+        yield Diagnosis("taps", f"{message}; {remedy}", fatal=True)
     elif arrival is not None and arrival < 0:
         message = f"the sound is in the recording {-arrival} samples before it was played"
         yield Diagnosis("early", f"{message}; the two are swapped, or were not started together", fatal=True)
 
 
-def _length_faults(played: Array, recorded: Array, fit: PathFit) -> Iterator[Diagnosis]:
+def _changes(played: Array, recorded: Array, fit: PathFit) -> bool:
+    """Whether the recording's halves have different paths. Echoes and sweeps alone can look like jumps."""
+    end, taps, unknowns = fit.residual.shape[1], fit.taps, fit.path[0].size
+    if end - taps < 4 * unknowns:
+        return False
+    middle = (taps + end) // 2
+    parts = slice(0, middle), slice(middle - taps, end)
+    halves = (fit_noisy_path(played[:, part], recorded[:, part], taps, skip=taps) for part in parts)
+    apart = sum(np.sum(half.residual**2, dtype=float) for half in halves)
+    chance = 1 + 2 * unknowns / (end - taps - 2 * unknowns)
+    return np.sum(fit.residual[:, taps:] ** 2, dtype=float) > apart * chance * 10 ** (_CHANGING_DB / 10)
+
+
+def _length_faults(played: Array, recorded: Array, fit: PathFit, search: Search) -> Iterator[Diagnosis]:
     """Whether the response goes on after the taps, or starts before them."""
-    taps, room = fit.path.shape[2], played.shape[1] // (4 * len(played))
-    longer = min(max(4 * taps, 1024), room, limits.MOST_FILTER_TAPS // (4 * len(played)))
-    if longer > taps:
-        gain_db = _gain_db(fit, fit_noisy_path(played, recorded, longer, skip=longer), longer, len(played))
-        if gain_db > _WORTH_DB:
-            message = f"too few taps: the response outlasts {taps}, and {longer} fit {gain_db:.1f} dB better"
-            yield Diagnosis("taps", f"{message}; use more")
+    taps, room, best = fit.taps, played.shape[1] // (4 * len(played)), search.best
+    if best.taps > taps and (gained := gain_db(search.first, best)[0]) > _WORTH_DB:
+        message = f"too few taps: the response outlasts {taps}, and {best.taps} fit {gained:.1f} dB better"
+        yield Diagnosis("taps", f"{message}; use those, or give no number and have it chosen")
+    elif search.cut_short:
+        message = f"the response may outlast {taps} taps, the most that could be tried"
+        yield Diagnosis("taps", f"{message}; record for longer, or give more taps")
     lead = 32
     if timing.onset(fit.path).min() <= 1 and taps + lead <= room:
-        early = fit_early_path(played, recorded, taps, lead)
+        end = fit.residual.shape[1]
+        early = fit_early_path(played[:, :end], recorded[:, :end], taps, lead)
         if early.fit_db[0] > fit.fit_db[0] + _WORTH_DB:
             yield Diagnosis(
                 "early",
@@ -139,15 +157,9 @@ def _length_faults(played: Array, recorded: Array, fit: PathFit) -> Iterator[Dia
             )
 
 
-def _gain_db(fit: PathFit, longer: PathFit, taps: int, inputs: int) -> float:
-    """How much less a fit of `taps` leaves on the samples that both fitted, beyond what chance gives."""
-    before, after = (np.mean(f.residual[0, taps:] ** 2, dtype=float) + 1e-300 for f in (fit, longer))
-    chance = (taps - fit.path.shape[2]) * inputs / (fit.residual.shape[1] - taps)
-    return float(10 * np.log10(before * (1 - chance) / (after * (1 + chance))))
-
-
 def _distortion(played: Array, fit: PathFit) -> Iterator[Diagnosis]:
     """An overdriven speaker adds powers of the played signal, which then pass through the same path."""
+    played = played[:, : fit.residual.shape[1]]
     scaled = played / np.abs(played).max()
     heard = np.concatenate([convolve(fit.path, scaled**power) for power in (1, 2, 3)]).astype(float)
     heard -= heard.mean(1, keepdims=True)

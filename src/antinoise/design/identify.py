@@ -10,10 +10,14 @@ from antinoise import limits
 from antinoise.acoustics.arrays import Array, fit_length
 from antinoise.acoustics.signal import Signal
 from antinoise.design import timing
-from antinoise.design.diagnoses import Diagnosis, diagnose_excitation, diagnose_microphone
-from antinoise.design.path_fit import PathFit, fit_noisy_path
+from antinoise.design.diagnoses import CLEAN_FIT_DB, Diagnosis, diagnose_excitation, diagnose_microphone
+from antinoise.design.drift import find_drift, without_drift
+from antinoise.design.path_fit import fit_measurement
+from antinoise.design.path_length import FEWEST_TAPS, Search, search_length, taps_allowed
 from antinoise.design.spectra import power_spectrum, segment_size, unexplained_spectrum
 from antinoise.errors import InputError
+
+_ECHO_GAP_S = 0.25  # of silence in a response, after which no echo is looked for
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,31 +67,59 @@ class Identification:
         }
 
 
-def identify(played: Signal, recorded: Signal | Sequence[Signal], taps: int) -> Identification:
-    """Fit a path of `taps` taps from each played channel to each recorded one, by least squares.
+def identify(
+    played: Signal, recorded: Signal | Sequence[Signal], taps: int | None = None, *, longest_s: float = np.inf
+) -> Identification:
+    """Fit a path from each played channel to each recorded one, by least squares.
+
+    If the recorder's clock drifts against the player's, that is corrected, and the path has the latency of
+    the recording's start.
 
     Args:
         played: A sweep or noise. Several channels must be independent of one another.
         recorded: Started together with `played`; it may run longer. Several are repeats of one
             measurement, which are brought to their median latency and averaged.
+        taps: By default, as many as explain the recording better than chance would.
+        longest_s: The most that is then kept after the sound arrives.
     """
-    taps = limits.checked_taps(taps)
+    taps = None if taps is None else limits.checked_taps(taps)
     takes = [recorded] if isinstance(recorded, Signal) else list(recorded)
-    _check_fitting(played, takes, taps)
-    rate = played.sample_rate
-    length = min(played.length + taps, *(take.length for take in takes))
+    _check_fitting(played, takes, taps or 1)
+    rate, shortest = played.sample_rate, min(take.length for take in takes)
+    most = taps_allowed(played.length, shortest, played.channels)
+    length = min(played.length + max(most, taps or 0), shortest)
     repeats, diagnoses = _aligned([take.samples[:, :length] for take in takes], rate)
     x, d = fit_length(played.samples, length), np.mean(repeats, axis=0)
-    x, d, fit = _fit_without_cut_ends(x, d, taps, played.length)
 
-    diagnoses += diagnose_excitation(x, rate)
+    arrival = max(0, *(timing.lag(x[0], heard) or 0 for heard in d))
+    most = int(min(most, arrival + longest_s * rate))
+    start, reach = taps or min(FEWEST_TAPS, most), 2 * arrival + round(_ECHO_GAP_S * rate)
+
+    def searched(heard: Array) -> Search:
+        return search_length(x[:, : heard.shape[1]], heard, played.length, start, reach, most)
+
+    search, drift = searched(d), 0.0
+    if search.best.fit_db.max() < CLEAN_FIT_DB:
+        drift = find_drift(x, d, played.length, search.best, lambda heard: searched(heard).best)
+    if drift:
+        d = without_drift(d, drift)
+        search, x = searched(d), x[:, : d.shape[1]]
+        ppm = round(1e6 * drift, 1)
+        message = f"the recorder's clock rate differs from the player's by {ppm:+g} parts per million"
+        remedy = "which was corrected; a controller needs one clock, so use one sound card for both"
+        diagnoses.append(Diagnosis("drift", f"{message}, {remedy}"))
+    taps = taps or search.best.taps
+    fit = fit_measurement(x[:, : played.length + taps], d[:, : played.length + taps], taps, played.length)
+
+    diagnoses += diagnose_excitation(x[:, : fit.residual.shape[1]], rate)
     for index in range(len(d)):
-        one = slice(index, index + 1)
-        own_fit = PathFit(**{name: value[one] for name, value in vars(fit).items()})
-        found = diagnose_microphone(x, d[one], own_fit, [t.samples[index] for t in takes], rate)
+        own = Search(search.first.of(index), search.best.of(index), search.cut_short)
+        raw = [take.samples[index] for take in takes]
+        found = diagnose_microphone(x, d[index : index + 1], fit.of(index), own, raw, rate)
         label = f"channel {index}: " if len(d) > 1 else ""
         diagnoses += [replace(diagnosis, message=label + diagnosis.message) for diagnosis in found]
 
+    x, d = x[:, : fit.residual.shape[1]], d[:, : fit.residual.shape[1]]
     size = segment_size(x.shape[1], rate)
     total = power_spectrum(d - fit.offset[:, None].astype(d.dtype), size)
     explained = np.clip(total - unexplained_spectrum(x, fit.residual, size), 0, None)
@@ -136,21 +168,3 @@ def _aligned(repeats: list[Array], sample_rate: int) -> tuple[list[Array], list[
     padded = [np.pad(repeat, [(0, 0), (2 * most, 2 * most)], "edge") for repeat in repeats]
     moved = [repeat[:, start : start + length] for repeat, start in zip(padded, starts, strict=True)]
     return moved, [Diagnosis("latency", message)]
-
-
-def _fit_without_cut_ends(x: Array, d: Array, taps: int, played_length: int) -> tuple[Array, Array, PathFit]:
-    """Fit as if silence surrounded what was played, unless the ends show that it is an excerpt."""
-    fit = fit_noisy_path(x, d, taps)
-    end = min(played_length, x.shape[1])
-    if end < 4 * taps * len(x):
-        return x, d, fit
-
-    def leftover(fit: PathFit, part: slice) -> float:
-        return np.sum(fit.residual[:, part] ** 2, dtype=float) / max(1, fit.residual[0, part].size)
-
-    middle = leftover(fit, slice(taps, end))
-    if max(leftover(fit, slice(taps)), leftover(fit, slice(end, None))) > 2 * middle:
-        inner = fit_noisy_path(x[:, :end], d[:, :end], taps, skip=taps)
-        if leftover(inner, slice(taps, end)) < 0.9 * middle:
-            return x[:, :end], d[:, :end], inner
-    return x, d, fit

@@ -22,9 +22,9 @@ def onset(paths: Array) -> Array:
 
 def lag(played: Array, recorded: Array) -> int | None:
     """By how many samples the strongest copy of `played` is late in `recorded`. None if there is no copy."""
-    match = _match(played[:_EXCERPT], recorded[:_EXCERPT])
-    best = int(match.argmax())
-    return None if match[best] < _SIGNIFICANT else best - len(match) * (best > len(match) // 2)
+    found = _match(played[:_EXCERPT], recorded[:_EXCERPT])
+    best = int(found.argmax())
+    return None if found[best] < _SIGNIFICANT else best - len(found) * (best > len(found) // 2)
 
 
 def true_rate(played: Array, recorded: Array, sample_rate: int) -> int | None:
@@ -39,15 +39,11 @@ def true_rate(played: Array, recorded: Array, sample_rate: int) -> int | None:
     return best if matches[best] > max(_SIGNIFICANT, 2 * matches[sample_rate]) else None
 
 
-def wander(played: Array, recorded: Array, reach: int) -> tuple[float, float | None]:
-    """How the latency changes within a recording.
-
-    Returns:
-        Its spread in samples, and its drift in parts per million if the change is steady.
-    """
+def wander(played: Array, recorded: Array, reach: int) -> float:
+    """Over how many samples the latency seems to spread within a recording."""
     piece = min(len(played) // _PIECES, 2**14)
     if piece < 64:
-        return 0.0, None
+        return 0.0
     starts = np.linspace(0, len(played) - piece, _PIECES).astype(int)
     size = fft.next_fast_len(piece + 4 * reach, real=True)
     padded = np.pad(recorded, reach)
@@ -60,25 +56,27 @@ def wander(played: Array, recorded: Array, reach: int) -> tuple[float, float | N
     responses /= np.linalg.norm(responses, axis=1, keepdims=True) + 1e-300
     size, fine = fft.next_fast_len(4 * reach + 2, real=True), 4
     spectra = fft.rfft(responses, size)
-    shifts, gaps = [], []
+    shifts = []
     for first in range(_PIECES - 1):
         likeness = fine * fft.irfft(spectra[first + 1 :] * spectra[first].conj(), fine * size)
         moved = likeness.max(1) > np.maximum(0.5, likeness[:, 0] + 0.3)
         shifts += list((likeness.argmax(1)[moved] / fine + size / 2) % size - size / 2)
-        gaps += list((starts[first + 1 :] - starts[first])[moved])
     if len(shifts) < 2:
-        return 0.0, None
-    slope = np.dot(shifts, gaps) / np.dot(gaps, gaps)
-    steady = np.abs(shifts - slope * np.array(gaps)).max() <= 0.6 and len(set(shifts)) > 1
+        return 0.0
     sizes = np.abs(shifts)
-    return float(np.median(sizes[sizes >= 0.95 * sizes.max()])), float(1e6 * slope) if steady else None
+    return float(np.median(sizes[sizes >= 0.95 * sizes.max()]))
+
+
+def whitened_correlation(played: Array, recorded: Array) -> Array:
+    """At each circular lag."""
+    size = fft.next_fast_len(2 * max(len(played), len(recorded)), real=True)
+    x, d = fft.rfft([fit_length(s - s.mean(dtype=float), size) for s in (played, recorded)])
+    return fft.irfft(d * x.conj() / (_smooth_level(x) * _smooth_level(d)), size)
 
 
 def _match(played: Array, recorded: Array) -> Array:
-    """The size of the whitened cross-correlation at each circular lag, in standard deviations."""
-    size = fft.next_fast_len(2 * max(len(played), len(recorded)), real=True)
-    x, d = fft.rfft([fit_length(s - s.mean(dtype=float), size) for s in (played, recorded)])
-    match = np.abs(fft.irfft(d * x.conj() / (_smooth_level(x) * _smooth_level(d)), size))
+    """The size of that correlation, in standard deviations."""
+    match = np.abs(whitened_correlation(played, recorded))
     return match / (np.sqrt(np.mean(match**2)) + 1e-300)
 
 

@@ -47,10 +47,13 @@ class ToeplitzInverse:
         return fft.irfft(product, self._size)[..., : self._taps]
 
 
+def most_taps(channels: int) -> int:
+    return int((MOST_WORK / channels**3) ** 0.5)
+
+
 def check_size(taps: int, channels: int) -> None:
     """Refuse a system that would take too long to solve."""
-    most_taps = int((MOST_WORK / channels**3) ** 0.5)
-    limits.at_most(taps, most_taps, f"taps in each of {channels} filters that are fitted together")
+    limits.at_most(taps, most_taps(channels), f"taps in each of {channels} filters that are fitted together")
 
 
 def _first_column(correlation: Array) -> Array:

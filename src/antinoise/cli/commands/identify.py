@@ -19,8 +19,10 @@ def command(
             metavar="FILE[:NAME]", help="What came out, a channel a microphone. Repeat for repeats."
         ),
     ],
-    taps: Annotated[int, typer.Option(help="Length of the path, its latency included.")],
     out: Annotated[Path, typer.Option(metavar="FILE", help="The path file to write, which `import` reads.")],
+    taps: Annotated[
+        int | None, typer.Option(help="Length of the path, its latency included. By default, what it needs.")
+    ] = None,
     rate: Annotated[float | None, typer.Option(metavar="HZ", help="For files that state none.")] = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -30,11 +32,11 @@ def command(
     """
     from antinoise.design.identify import identify
     from antinoise.files.importing.assemble import import_signal
-    from antinoise.files.importing.picking import split_source
+    from antinoise.files.kinds import PATH
     from antinoise.files.output import check_destination
     from antinoise.files.stored import save_arrays
 
-    check_destination(out, [split_source(source)[0] for source in (played, *recorded)])
+    check_destination(out, [played, *recorded], PATH)
     sound, *takes = (import_signal(source, sample_rate=rate) for source in (played, *recorded))
     try:
         result = identify(sound, takes, taps)
@@ -48,5 +50,5 @@ def command(
         print_json(result.as_dict())
     else:
         print_identification(result)
-        print(f"\nWrote {out}: {taps} taps at {result.sample_rate} Hz.")
+        print(f"\nWrote {out}: {result.path.shape[2]} taps at {result.sample_rate} Hz.")
     warn_of_faults(result)

@@ -19,8 +19,7 @@ from antinoise.errors import InputError
 
 _SETTLING_S = 0.25  # of silence, while the stream starts
 _TAIL_S = 0.75  # of silence after a sweep, for the latency and the echoes
-_RESPONSE_S = 0.032  # kept after the sound arrives, and doubled while the response outlasts it
-_MOST_DOUBLINGS = 3
+_RESPONSE_S = 0.256  # the most that is kept after the sound arrives: a live loop pays for every tap
 _ATTEMPTS = 3  # at sweeps with no dropout
 _LONGEST_S = 120
 _LEAST_PRIMARY_FIT_DB = 1.0
@@ -137,18 +136,9 @@ class _Fits:
         return None
 
     def _identify(self, played: Array, heard: Array) -> Identification:
-        signals = Signal(played, self._rate), Signal(heard, self._rate)
-        if self._taps is not None:
-            return identify(*signals, self._taps)
-        most = max(1, played.shape[1] // (4 * len(played)))
-        lags = [timing.lag(source, row) or 0 for source in played for row in heard]
-        arrival = max((lag for lag in lags if 0 <= lag < min(most, _TAIL_S * self._rate)), default=0)
-        for doubling in range(_MOST_DOUBLINGS + 1):
-            taps = min(arrival + (round(_RESPONSE_S * self._rate) << doubling), most)
-            result = identify(*signals, taps)
-            if taps == most or not _has(result, "taps"):
-                break
-        return result
+        return identify(
+            Signal(played, self._rate), Signal(heard, self._rate), self._taps, longest_s=_RESPONSE_S
+        )
 
     def _check(self, title: str, result: Identification, dropouts: int, essential: bool) -> None:
         if dropouts:
