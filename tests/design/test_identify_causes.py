@@ -44,6 +44,11 @@ def test_a_short_path_gets_few_taps_and_an_echo_after_a_silence_is_kept():
     assert len(found) == 4096 and misalignment_db(found, fit_length(path, 4096)) < -30
 
 
+def test_a_path_that_is_drowned_in_noise_still_gets_taps_past_its_arrival():
+    result = measure(noise(), heard(noise(), np.eye(301)[300], snr_db=-22), None)
+    assert kinds(result) == ["noisy"] and result.path.shape[2] == 512
+
+
 def test_a_response_that_outlasts_what_the_recording_can_show_is_named():
     result = measure(noise()[:4000], heard(noise(), reverberant(1)[::-1])[:4000], None)
     assert "record for longer" in result.diagnoses[0].message

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from antinoise.acoustics.arrays import Array
+from antinoise.acoustics.arrays import Array, power_of_two
 from antinoise.design import timing
 from antinoise.design.convolution import convolve
 from antinoise.design.path_fit import PathFit, fit_early_path, fit_noisy_path, gain_db
@@ -114,10 +114,8 @@ def _timing_faults(
         onset = int(timing.onset(best.path).min())
         first = onset if fit_db > POOR_FIT_DB and onset >= taps else arrival
         message = f"too few taps: the sound arrives after {first} samples, past the last of {taps}"
-        remedy = (
-            f"use {best.taps}" if best.taps > arrival else "record for longer, or cut the wait from the start"
-        )
-        yield Diagnosis("taps", f"{message}; {remedy}", fatal=True)
+        enough = best.taps if best.taps > arrival else power_of_two(1.25 * arrival)
+        yield Diagnosis("taps", f"{message}; use {enough} or more", fatal=True)
     elif arrival is not None and arrival < 0:
         message = f"the sound is in the recording {-arrival} samples before it was played"
         yield Diagnosis("early", f"{message}; the two are swapped, or were not started together", fatal=True)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from antinoise import limits
-from antinoise.acoustics.arrays import Array, fit_length
+from antinoise.acoustics.arrays import Array, fit_length, power_of_two
 from antinoise.acoustics.signal import Signal
 from antinoise.design import timing
 from antinoise.design.diagnoses import CLEAN_FIT_DB, Diagnosis, diagnose_excitation, diagnose_microphone
@@ -93,7 +93,8 @@ def identify(
 
     arrival = max(0, *(timing.lag(x[0], heard) or 0 for heard in d))
     most = int(min(most, arrival + longest_s * rate))
-    start, reach = taps or min(FEWEST_TAPS, most), 2 * arrival + round(_ECHO_GAP_S * rate)
+    start = taps or min(power_of_two(arrival + FEWEST_TAPS), most)
+    reach = 2 * arrival + round(_ECHO_GAP_S * rate)
 
     def searched(heard: Array) -> Search:
         return search_length(x[:, : heard.shape[1]], heard, played.length, start, reach, most)
