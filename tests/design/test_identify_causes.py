@@ -50,8 +50,9 @@ def test_a_path_that_is_drowned_in_noise_still_gets_taps_past_its_arrival():
 
 
 def test_a_response_that_outlasts_what_the_recording_can_show_is_named():
-    result = measure(noise()[:4000], heard(noise(), reverberant(1)[::-1])[:4000], None)
-    assert "record for longer" in result.diagnoses[0].message
+    path = np.random.default_rng(7).standard_normal(3000) * np.exp(-np.arange(3000) / 400)
+    result = measure(noise()[:4000], heard(noise(), path)[:4000], None)
+    assert "may outlast 1000 taps" in result.diagnoses[0].message
 
 
 @pytest.mark.parametrize("snr_db", [40, 10])
