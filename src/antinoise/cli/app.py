@@ -11,10 +11,11 @@ import typer
 from typer.core import TyperCommand
 
 from antinoise.cli import commands
+from antinoise.cli.inputs import SEVERAL_PLANTS
 from antinoise.errors import InputError
 
 app = typer.Typer(
-    help="Active noise control. The usual order: import or identify, check, design, simulate, export.",
+    help="Active noise control. In order: import or identify, check, design or tune, simulate, export.",
     no_args_is_help=True,
     add_completion=False,
     rich_markup_mode=None,
@@ -33,6 +34,7 @@ class _Command(TyperCommand):
     """Refuses a second value for an option that takes one, where the parser would keep only the last."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        args = _repeated(args, {name for p in self.params if p.metavar == SEVERAL_PLANTS for name in p.opts})
         _, _, given = self.make_parser(ctx).parse_args(list(args))
         for option, count in Counter[Any](given).items():
             if count > 1 and not (option.multiple or option.is_flag):
@@ -40,6 +42,17 @@ class _Command(TyperCommand):
                     f"{option.opts[0]} is given {count} times, and `{self.name}` takes one; give it once"
                 )
         return super().parse_args(ctx, args)
+
+
+def _repeated(args: list[str], options: set[str]) -> list[str]:
+    """``--plant a.npz b.npz``, as a shell's pattern gives it, becomes ``--plant a.npz --plant b.npz``."""
+    words: list[str] = []
+    for word in args:
+        if len(words) > 1 and words[-2] in options and word.lower().endswith(".npz") and word[0] != "-":
+            words.append(words[-2])
+        name, _, value = word.partition("=")
+        words += [name, value] if name in options and value else [word]
+    return words
 
 
 for _module in pkgutil.iter_modules(commands.__path__):

@@ -11,6 +11,7 @@ from antinoise.errors import InputError
 if TYPE_CHECKING:
     from antinoise.acoustics.signal import Signal
 
+SEVERAL_PLANTS = "FILE..."  # an option with this metavar also takes the .npz files that follow its value
 PlantOption = Annotated[
     str, typer.Option("--plant", metavar="FILE", help="A plant file, or the built-in 'paper'.")
 ]

@@ -9,6 +9,8 @@ SOUND, SELECTOR, EXPORT = "a sound file", "a selector", "an exported file"
 SIMULATION_PAGE, SIMULATION_METRICS = "a report from `simulate`", "metrics from `simulate`"
 CHECK_PAGE = "a report from `check`"
 SWEEP_PAGE, SWEEP_TABLE, SWEEP_JOURNAL = "a summary from `sweep`", "a table from `sweep`", "a sweep's journal"
+TUNING_PAGE, TUNING_METRICS = "a report from `tune`", "figures from `tune`"
+COEFFICIENT_JSON, COEFFICIENT_TABLE = "a tuning's coefficients", "a table of a tuning's coefficients"
 FOREIGN = "a file that antinoise did not write"
 
 _ARCHIVES = {"secondary": PLANT, "filters": BANK, "path": PATH, "feedforward_sos": TUNING}
@@ -20,10 +22,14 @@ _OPENINGS = {
     SIMULATION_PAGE: _PAGE + rb"Simulated",
     SWEEP_PAGE: _PAGE + rb"A sweep",
     "a report from `reproduce`": _PAGE + rb"Luo",
+    TUNING_PAGE: _PAGE + rb"A tuning",
     CHECK_PAGE: _PAGE,
     SWEEP_JOURNAL: _JSON + rb'"key"',
     "results from `reproduce`": _JSON + rb'"noises"',
     SIMULATION_METRICS: _JSON + rb'[^{]*"controllers"',
+    TUNING_METRICS: _JSON + rb'"mean_reduction_db": [^,]*,\s*"aim"',
+    COEFFICIENT_JSON: _JSON + rb'"number_format"',
+    COEFFICIENT_TABLE: rb"filter,preset,section,",
     "results from `check`": _JSON,
     SWEEP_TABLE: rb"plant,model,noise,controller,",
     "a PNG figure": rb"(?s)\x89PNG.{,100}Matplotlib",

@@ -14,6 +14,7 @@ import numpy as np
 
 from antinoise import limits
 from antinoise.acoustics.arrays import Array
+from antinoise.acoustics.earbuds import SYNTHETIC, synthetic_earbuds
 from antinoise.acoustics.paper import paper_plant
 from antinoise.acoustics.plant import Plant
 from antinoise.design.bank import Bank
@@ -36,11 +37,13 @@ _DAMAGE = (
 
 
 def load_plant(source: PathLike) -> Plant:
-    """Open a plant file, or the built-in plant ``"paper"``."""
+    """Open a plant file, or a built-in plant: ``"paper"``, or ``"synthetic"`` for one earbud wearer."""
     if str(source).lower() == "paper":
         return paper_plant()
+    if str(source).lower() == SYNTHETIC:
+        return next(iter(synthetic_earbuds(1).wearers.values()))
     optional = ("primary", "feedback", "drive_limit", "references")
-    with _fields(source, "plant", ("secondary", "sample_rate"), optional) as fields:
+    with stored_fields(source, "plant", ("secondary", "sample_rate"), optional) as fields:
         return Plant(**fields)
 
 
@@ -49,7 +52,7 @@ def save_plant(target: PathLike, plant: Plant) -> None:
 
 
 def load_bank(source: PathLike) -> Bank:
-    with _fields(source, "bank", ("filters", "sample_rate"), ("bands_hz", "primary")) as fields:
+    with stored_fields(source, "bank", ("filters", "sample_rate"), ("bands_hz", "primary")) as fields:
         return Bank(**fields)
 
 
@@ -101,13 +104,19 @@ def read_array(stream: IO[bytes]) -> Array | None:
 
 
 @contextmanager
-def _fields(
-    source: PathLike, kind: str, required: tuple[str, ...], optional: tuple[str, ...]
+def stored_fields(
+    source: PathLike, kind: str, required: tuple[str, ...], optional: tuple[str, ...], maker: str = "import"
 ) -> Iterator[dict[str, Any]]:
     """Yield a file's known entries, and put the file's name on any complaint about them."""
     found: dict[str, Any] = {name.lower(): array for name, array in load_arrays(source).items()}
     try:
-        for name in found.keys() & {"format_version", "sample_rate", "drive_limit", "references"}:
+        for name in found.keys() & {
+            "format_version",
+            "sample_rate",
+            "drive_limit",
+            "references",
+            "latency_ms",
+        }:
             if found[name].size != 1 or found[name].dtype.kind not in "fiu":
                 raise InputError(f"`{name}` must be one number")
             found[name] = found[name].item()
@@ -116,7 +125,7 @@ def _fields(
         if missing := [name for name in required if name not in found]:
             raise InputError(
                 f"not a {kind} file: it lacks {' and '.join(missing)} "
-                f"(it holds {', '.join(found) or 'nothing'}); make one with `antinoise import`"
+                f"(it holds {', '.join(found) or 'nothing'}); make one with `antinoise {maker}`"
             )
         yield {name: found[name] for name in (*required, *optional) if name in found}
     except InputError as error:

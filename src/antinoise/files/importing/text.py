@@ -17,7 +17,7 @@ _ENCODINGS = ["utf_8", "utf_16", "utf_32", "latin_1"]
 _FRD_COLUMNS = ("Hz", "Magnitude (dB)", "Phase (degrees)")
 
 
-def read_text(path: Path) -> Contents:
+def decoded_text(path: Path) -> str:
     from charset_normalizer import from_bytes
 
     limits.at_most(path.stat().st_size, MOST_TEXT_BYTES, "bytes of text (save it as WAV, MAT or NPY)")
@@ -27,6 +27,11 @@ def read_text(path: Path) -> Contents:
             "it is in no format that is read; use a sound file, MAT, NPY, a workbook, or text "
             "(UTF-16 needs its byte-order mark)"
         )
+    return text
+
+
+def read_text(path: Path) -> Contents:
+    text = decoded_text(path)
     if rew.SIGNATURE.search(text):
         return rew.read_rew(text)
     if labview.SIGNATURE.match(text):

@@ -1,0 +1,1 @@
+"""Tuning a headphone chip: a few biquads that are safe on every wearer, in the chip's own numbers."""

@@ -1,0 +1,161 @@
+"""The cost and the limits of a feedforward and a feedback filter, with their derivatives."""
+
+import numpy as np
+
+from antinoise.acoustics.arrays import Array
+from antinoise.design.tuning.aim import Aim
+from antinoise.design.tuning.audit import RUMBLE_HZ, audit, phase_crossover_gains, reductions_db
+from antinoise.design.tuning.ears import Ears
+from antinoise.design.tuning.limits import Limits, Slack
+from antinoise.design.tuning.search.cascade import Design, warped
+from antinoise.design.tuning.search.cells import gather
+from antinoise.design.tuning.search.loop_limits import LoopLimits
+from antinoise.design.tuning.search.problem import NEPER_DB, Chip, Filters, Point, Slopes
+from antinoise.design.tuning.search.strangers import BOOST_DEVIATIONS, path_doubt
+
+_FAIRNESS_DB = 15.0  # a wearer who gets this much less than another counts e times as much
+_MOST_LOOP_POINTS = 1500
+_FEEDBACK_CURVATURE = 0.1  # a level in dB is nearly linear in the loop's, so Gauss and Newton overrate it
+
+
+class Cancelling:
+    """The mean level that is left on the wearers who are `fitted`, under limits that hold on every plant."""
+
+    def __init__(self, ears: Ears, aim: Aim, chip: Chip, limits: Limits, fitted: Array | None = None) -> None:
+        self.ears, self.aim, self.chip, self.limits = ears, aim, chip, limits
+        self.fitted = np.ones(ears.wearers, bool) if fitted is None else fitted
+        self.cells, paths = gather(ears, aim), ears.fine.thinned(_MOST_LOOP_POINTS)
+        self.doubt = limits.allowance * path_doubt(paths.secondary[: ears.wearers])
+        self.paths = paths.with_feedforward_off()
+        self.row_off, self.band_off = self.cells.off @ self.cells.rows.T, self.cells.off @ self.cells.bands.T
+        low, high = aim.range_hz
+        self.lowest_hz, self.span_hz = low / 6, (0.6 * low, min(8 * high, 0.8 * ears.top_hz))
+        speaker, leak = abs(paths.secondary).max(), abs(paths.feedback).max()
+        self.start_gains: tuple[float, ...] = (1 / (speaker + 4 * leak), 0.4 / speaker)
+        beyond_hz, self.ceiling = ears.beyond(limits.gain_margin_db)
+        grids = (self.cells.paths.hz, paths.hz, RUMBLE_HZ[::3], beyond_hz)
+        self.frequencies = warped(np.concatenate(grids), ears.chip_rate)
+        ends = np.cumsum([0, *map(len, grids)])
+        self.on_cells, self.on_loop, self.on_rumble, self.on_beyond = map(slice, ends[:-1], ends[1:])
+
+    def score(self, filters: Filters) -> float:
+        return float(reductions_db(self.ears, self.aim, *filters)[0][self.fitted].mean())
+
+    def slacks(self, filters: Filters) -> list[Slack]:
+        return audit(self.ears, self.aim, *filters).slacks(self.limits, self.ears.names)
+
+    def at(self, design: Design) -> Point:
+        responses = [cascade.response(self.frequencies) for cascade in design]
+        levels = _Levels(self, *(response[self.on_cells] for response in responses))
+        loop = LoopLimits(
+            self.paths, self.doubt, self.limits, *(response[self.on_loop] for response in responses)
+        )
+        gains = [np.log(abs(response) + 1e-30) for response in responses]
+        ceilings = (min(np.log(self.ceiling), self.chip.most_gain(len(c.sections))) for c in design)
+        parts = (
+            levels.boost_excess(self.limits.boost_db),
+            loop.sensitivity_excess,
+            loop.margin_excess,
+            gains[0][self.on_rumble] - self.limits.rumble_gain_db / NEPER_DB,
+            *(gain[self.on_beyond] - ceiling for gain, ceiling in zip(gains, ceilings, strict=True)),
+        )
+
+        def slopes(near: Array) -> Slopes:
+            logs = [cascade.log_slopes(self.frequencies) for cascade in design]
+            on_cells, on_loop = ([log[grid] for log in logs] for grid in (self.on_cells, self.on_loop))
+            starts = np.cumsum([0, *map(len, parts)])
+            boost, sensitivity, margin, rumble, *beyond = (
+                picked - start
+                for picked, start in zip(
+                    np.split(near, np.searchsorted(near, starts[1:-1])), starts, strict=False
+                )
+            )
+            feedforward_gains = np.vstack(
+                [logs[0][self.on_rumble][rumble], logs[0][self.on_beyond][beyond[0]]]
+            )
+            rows = [
+                levels.boost_slopes(boost, on_cells),
+                loop.sensitivity_slopes(sensitivity, on_loop),
+                loop.margin_slopes(margin, on_loop),
+                _diagonal(feedforward_gains.real, logs[1][self.on_beyond][beyond[1]].real),
+            ]
+            return Slopes(*self.cost_slopes(levels, on_cells), np.vstack(rows))
+
+        cost = self.cost(levels) if phase_crossover_gains(loop.gain).max() < 1 else np.inf
+        return Point(cost, np.concatenate(parts), slopes)
+
+    def cost(self, levels: "_Levels") -> float:
+        return _FAIRNESS_DB * float(np.log(self._needs(levels).sum() / self.fitted.sum()))
+
+    def _needs(self, levels: "_Levels") -> Array:
+        return self.fitted * np.exp(levels.row_db.mean(1) / _FAIRNESS_DB)
+
+    def cost_slopes(self, levels: "_Levels", logs: list[Array]) -> tuple[Array, Array]:
+        """The gradient, and Gauss and Newton's curvature for each filter alone."""
+        needs = self._needs(levels)[:, None]
+        weights = (
+            NEPER_DB * (needs / (needs.sum() * len(self.cells.rows)) / levels.row_power) @ self.cells.rows
+        )
+        gradient = [
+            ((weights * pull).sum(0) @ log).real for pull, log in zip(levels.pulls(), logs, strict=True)
+        ]
+        bends = (
+            self.cells.weight * abs(levels.feedforward) ** 2 * levels.sensitivity,
+            _FEEDBACK_CURVATURE
+            * levels.power
+            * abs(self.cells.paths.secondary * levels.feedback) ** 2
+            * levels.sensitivity,
+        )
+        blocks = [
+            ((log.conj().T * (weights * bend).sum(0)) @ log).real
+            for bend, log in zip(bends, logs, strict=True)
+        ]
+        return np.concatenate(gradient), _diagonal(*blocks)
+
+
+def _diagonal(first: Array, second: Array) -> Array:
+    both = np.zeros(np.add(first.shape, second.shape))
+    both[: len(first), : first.shape[1]], both[len(first) :, first.shape[1] :] = first, second
+    return both
+
+
+class _Levels:
+    """What each wearer hears, in dB over control off."""
+
+    def __init__(self, problem: Cancelling, feedforward: Array, feedback: Array) -> None:
+        self.cells = cells = problem.cells
+        self.deviations = problem.limits.allowance * BOOST_DEVIATIONS * problem.fitted[:, None]
+        self.feedforward, self.feedback = feedforward, feedback
+        self.closed = 1 / (1 + cells.paths.loop(feedforward, feedback))
+        self.sensitivity, self.miss = abs(self.closed) ** 2, feedforward - cells.ideal
+        self.power = (cells.weight * abs(self.miss) ** 2 + cells.rest) * self.sensitivity
+        self.row_power = self.power @ cells.rows.T
+        self.row_db = 10 * np.log10(self.row_power / problem.row_off)
+        self.band_db = 10 * np.log10(self.power @ cells.bands.T / problem.band_off)
+
+    def pulls(self) -> tuple[Array, Array]:
+        """A change d in a filter's log response changes the power by ``2 Re(pull d)``."""
+        paths, through_loop = self.cells.paths, self.power * self.closed
+        direct = self.cells.weight * self.sensitivity * self.miss.conj()
+        return (
+            direct - through_loop * paths.feedback
+        ) * self.feedforward, -through_loop * paths.secondary * self.feedback
+
+    def slopes(self, rows: Array, logs: list[Array]) -> Array:
+        """Of the rows' levels in dB, (wearers, rows, values)."""
+        weights = NEPER_DB * rows / (self.power @ rows.T)[..., None]
+        pulled = (weights * pull[:, None] for pull in self.pulls())
+        return np.concatenate([(each @ log).real for each, log in zip(pulled, logs, strict=True)], axis=2)
+
+    def boost_excess(self, limit_db: float) -> Array:
+        """A stranger may be boosted more than any wearer, and the more so the more the wearers differ."""
+        return (self.band_db + self.deviations * self.band_db.std(0) - limit_db).ravel() / NEPER_DB
+
+    def boost_slopes(self, picked: Array, logs: list[Array]) -> Array:
+        wearers, bands = np.divmod(picked, len(self.cells.bands))
+        bands, which = np.unique(bands, return_inverse=True)
+        slopes, levels = self.slopes(self.cells.bands[bands], logs), self.band_db[:, bands]
+        scores = (levels - levels.mean(0)) / (levels.std(0) + 1e-9)
+        return (slopes + self.deviations[..., None] * (scores[..., None] * slopes).mean(0))[
+            wearers, which
+        ] / NEPER_DB
