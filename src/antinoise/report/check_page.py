@@ -5,6 +5,7 @@ from pathlib import Path
 
 from antinoise.acoustics.plant import Plant
 from antinoise.design.findings import Feasibility, plant_table
+from antinoise.design.tuning.outlook import FeedbackOutlook
 from antinoise.report import figures
 from antinoise.report.page import PAGE_FILE, write_page
 from antinoise.report.wording import channels
@@ -16,6 +17,7 @@ def write_check_report(
     plant: Plant,
     command: str = "",
     among: Mapping[str, Feasibility] | None = None,
+    feedback: FeedbackOutlook | None = None,
 ) -> None:
     """Write ``report.html`` in `folder`. `among` has every plant's findings, if this one is their worst."""
     headline, *findings = feasibility.verdict.splitlines()
@@ -24,7 +26,7 @@ def write_check_report(
         Path(folder) / PAGE_FILE,
         "check.html",
         headline=headline,
-        findings=findings,
+        findings=[*findings, feedback.verdict] if feedback else findings,
         found=feasibility,
         plant=plant,
         channels=channels(plant),

@@ -4,7 +4,7 @@ import json
 import shlex
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -16,7 +16,10 @@ from antinoise.errors import InputError
 
 if TYPE_CHECKING:
     from antinoise.acoustics.arrays import Array
+    from antinoise.acoustics.plant import Plant
+    from antinoise.acoustics.signal import Signal
     from antinoise.design.findings import Feasibility
+    from antinoise.design.tuning.outlook import FeedbackOutlook
 
 
 def command(
@@ -58,7 +61,8 @@ def command(
     inputs = [noise_file, disturbance_file, *plants, model_file]
     if out:
         check_destination(out / "report.html", inputs, CHECK_PAGE)
-    findings, sounds = {}, {}
+    findings = {}
+    sounds: dict[Any, tuple[Signal | None, ...]] = {}
     for name, plant in plants.items():
         if (kind := (plant.sample_rate, plant.layout)) not in sounds:
             sounds[kind] = (
@@ -73,8 +77,9 @@ def command(
         except InputError as error:
             files = filter(None, (noise_file, disturbance_file, name, model_file))
             raise InputError(f"{', '.join(map(str, files))}: {error}") from None
+    feedback = _feedback(plants, sounds)
     worst = min(findings, key=lambda name: findings[name].practical_reduction_db)
-    result = findings[worst].as_dict()
+    result = findings[worst].as_dict() | {"feedback_reduction_db": feedback and feedback.reduction_db}
     if len(plants) > 1:
         result |= {"worst_plant": worst, "plants": {name: one.as_dict() for name, one in findings.items()}}
     if out:
@@ -83,7 +88,7 @@ def command(
         with whole_folder(out, inputs) as scratch:
             (scratch / "check.json").write_text(json.dumps(result, indent=1, allow_nan=False))
             typed = shlex.join(["antinoise", *sys.argv[1:]])
-            write_check_report(scratch, findings[worst], plants[worst], typed, findings)
+            write_check_report(scratch, findings[worst], plants[worst], typed, findings, feedback)
         notice(f"Wrote {out / 'report.html'} and check.json.")
     if as_json:
         print_json(result)
@@ -94,6 +99,25 @@ def command(
         print_table(*plant_table(findings))
         print(f"\nEach has a filter of its own. What follows is for the worst, {worst}.\n")
     _print(findings[worst])
+    if feedback:
+        print(feedback.verdict)
+
+
+def _feedback(
+    plants: "dict[str, Plant]", sounds: "dict[Any, tuple[Signal | None, ...]]"
+) -> "FeedbackOutlook | None":
+    """None where `tune` would refuse the plants, as it does several channels or rates."""
+    from antinoise.design.tuning.outlook import check_feedback
+
+    noise, disturbance = next(iter(sounds.values()))
+    try:
+        if disturbance:  # it is already what the error microphone hears
+            return check_feedback(
+                {name: p.replace(primary=None) for name, p in plants.items()}, [disturbance]
+            )
+        return check_feedback(plants, [noise] if noise else [])
+    except InputError:
+        return None
 
 
 def _print(found: "Feasibility") -> None:

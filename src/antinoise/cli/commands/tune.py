@@ -2,7 +2,7 @@
 
 import shlex
 import sys
-from contextlib import nullcontext
+from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -10,6 +10,7 @@ import typer
 
 from antinoise.cli.console import notice, print_json, print_table, progress_bar
 from antinoise.cli.inputs import SEVERAL_PLANTS, ChannelOption, JsonOption, open_recording
+from antinoise.errors import InputError
 
 if TYPE_CHECKING:
     from antinoise.acoustics.plant import Plant
@@ -80,7 +81,7 @@ def command(
     from antinoise.design.tuning.tuner import tune
     from antinoise.files.importing.passive_loss import load_passive_loss
     from antinoise.files.kinds import TUNING
-    from antinoise.files.output import check_destination, whole_file
+    from antinoise.files.output import check_destination, whole_file, whole_folder
     from antinoise.files.tunings import save_tuning
 
     limits = Limits(
@@ -101,7 +102,9 @@ def command(
         from antinoise.report.tuning_page import REPORT_FILES, write_tuning_report
 
         for name, kind in REPORT_FILES.items():
-            check_destination(report / name, [*inputs, out], kind)
+            check_destination(report / name, inputs, kind)
+        if out and out.resolve() in (report.resolve(), *(report.resolve() / name for name in REPORT_FILES)):
+            raise InputError(f"{out} is also where the report goes; choose another output")
     family = synthetic_earbuds()
     short = len({Path(file).parent for file in plant_files + stable_files}) == 1
     wearers, handled = _open(plant_files, short, family.wearers), _open(stable_files, short, family.handled)
@@ -116,7 +119,9 @@ def command(
         if loss_file == SYNTHETIC
         else load_passive_loss(loss_file)
     )
-    with progress_bar("Tuning") as progress:
+    with ExitStack() as outputs:  # opened first, so that a place that cannot be written is refused at once
+        scratch = out and outputs.enter_context(whole_file(out, inputs))
+        folder = report and outputs.enter_context(whole_folder(report, inputs))
         result = tune(
             wearers,
             noises,
@@ -133,15 +138,12 @@ def command(
             hear_through_sections=hear_through_sections,
             presets=presets,
             seed=seed,
-            progress=progress,
+            progress=outputs.enter_context(progress_bar("Tuning")),
         )
-    with (
-        whole_file(out, inputs) if out else nullcontext() as scratch
-    ):  # moved into place only after the report
         if scratch:
             save_tuning(scratch, result.tuning)
-        if report:
-            write_tuning_report(report, result, shlex.join(["antinoise", *sys.argv[1:]]))
+        if folder:
+            write_tuning_report(folder, result, shlex.join(["antinoise", *sys.argv[1:]]))
     if as_json:
         print_json(result.as_dict())
     else:

@@ -10,7 +10,7 @@ from antinoise.design.tuning.chip.biquads import sos_response
 from antinoise.design.tuning.ears import Ears
 from antinoise.design.tuning.limits import Limits, Slack
 
-RUMBLE_HZ = np.append(0, np.geomspace(1, 20, 190))
+RUMBLE_HZ = np.append(0, np.geomspace(1, 20, 189))  # every third, which the search takes, has both ends
 
 
 class Audit(NamedTuple):

@@ -14,7 +14,8 @@ from antinoise.errors import InputError
 Plants = Plant | Sequence[Plant] | Mapping[str, Plant]
 MOST_PLANTS = 256
 _MOST_POINTS = 2**25  # over all plants, on the fine grid
-_BIN_HZ = 6.0  # the widest that still puts a bin in each third octave from 25 Hz
+_BIN_HZ = 1.5  # finer than the sharpest resonance that a filter may have at 20 Hz
+_CIRCULAR_S = 0.15  # a primary path this long may have come from a circular measurement
 _FINE_HZ = 0.5
 _OVERSAMPLING = 4
 _STEP = 0.12  # between points of a thinned grid: how far a path may move, as a fraction of its size
@@ -118,9 +119,7 @@ def measure_ears(
     taps = max(path.shape[2] for plant in plants for path in plant.paths.values())
     fine_size = power_of_two(max(rate / _FINE_HZ, _OVERSAMPLING * (taps + latency_ms * rate / 1000)))
     limits.at_most(len(plants) * fine_size // 2, _MOST_POINTS, "plants times frequencies (use shorter paths)")
-    # A long primary path is read at its own bins, where a lead-in that wrapped around does no harm.
-    worn_taps = max(path.shape[2] for plant in wearers.values() for path in plant.paths.values())
-    size = worn_taps if worn_taps >= rate / _BIN_HZ else power_of_two(rate / _BIN_HZ)
+    size = power_of_two(max(rate / _BIN_HZ, taps))
 
     def spectra(paths: list[Array | None], size: int, missing: float) -> Array:
         rows = [fit_length(np.array([missing]) if path is None else path.ravel(), size) for path in paths]
@@ -138,5 +137,19 @@ def measure_ears(
         chip_rate,
         paths(plants, fine_size),
         paths(worn, size),
-        spectra([plant.primary for plant in worn], size, 1.0),
+        spectra([_unwrapped(plant.primary, rate, size) for plant in worn], size, 1.0),
     )
+
+
+def _unwrapped(primary: Array | None, sample_rate: int, size: int) -> Array | None:
+    """A long path, padded to `size` at the quietest part of its tail rather than at its end.
+
+    Measured as a ratio of spectra, its last taps are what comes before time zero, and must stay last.
+    """
+    if primary is None or primary.size < _CIRCULAR_S * sample_rate:
+        return primary
+    taps = primary.ravel()
+    start = max(len(taps) // 2, int(abs(taps).argmax()))
+    blocks = np.array_split(np.arange(start, len(taps)), min(16, len(taps) - start))
+    end = min(blocks, key=lambda block: np.mean(taps[block] ** 2))[-1] + 1
+    return np.insert(taps, end, np.zeros(size - len(taps)))

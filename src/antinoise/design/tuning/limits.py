@@ -14,7 +14,7 @@ class Limits:
         boost_db: How much louder any third octave may get, on any wearer.
         rumble_gain_db: The feedforward filter's gain below 20 Hz, where wind and footsteps are.
         noise_dbfs: The A-weighted level of the arithmetic's noise, and of its limit cycles.
-        offset_dbfs: The peak that the arithmetic leaves at the output once the input is silent.
+        offset_dbfs: The constant that the arithmetic adds to the output, with sound or in silence.
         allowance: How much room is kept for wearers who were not measured. 0 keeps none.
     """
 

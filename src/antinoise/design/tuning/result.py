@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -16,17 +16,10 @@ from antinoise.design.tuning.ears import Ears
 from antinoise.design.tuning.hear_through import open_ear_change_db, speech_bands
 from antinoise.design.tuning.limits import Limits
 from antinoise.design.tuning.music import MUSIC_HZ, music_change_db
+from antinoise.design.tuning.presets import PresetResult
 from antinoise.design.tuning.tuning import Tuning
 
 FORMAT_VERSION = 1
-
-
-class PresetResult(NamedTuple):
-    """Each has a row for each wearer, under the preset that the rule picks."""
-
-    picks: Array
-    fitted: Audit
-    held_out: Audit
 
 
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)

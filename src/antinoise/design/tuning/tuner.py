@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import count
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -11,14 +12,14 @@ from antinoise.acoustics.passive_loss import PassiveLoss
 from antinoise.acoustics.plant import Plant
 from antinoise.acoustics.signal import Signal
 from antinoise.design.tuning.aim import USUAL_RANGE_HZ, take_aim
-from antinoise.design.tuning.audit import audit
 from antinoise.design.tuning.chip.formats import MOST_BITS, named_format
 from antinoise.design.tuning.ears import Plants, measure_ears, named_plants
 from antinoise.design.tuning.hear_through import hear_through_problem
-from antinoise.design.tuning.held_out import each_own, held_out
+from antinoise.design.tuning.held_out import held_out
 from antinoise.design.tuning.limits import Limits
 from antinoise.design.tuning.music import music_problem
-from antinoise.design.tuning.result import PresetResult, TuningResult
+from antinoise.design.tuning.presets import design_presets
+from antinoise.design.tuning.result import TuningResult
 from antinoise.design.tuning.rule import group_wearers
 from antinoise.design.tuning.search.cancelling import Cancelling
 from antinoise.design.tuning.search.growth import Counts
@@ -31,7 +32,6 @@ from antinoise.limits import checked_rate, whole_number
 
 MOST_SECTIONS = 12
 USEFUL_DB = 1.0
-_NEAR_A_LIMIT = 0.5
 
 
 # The matrices are small, so threads only wait for one another, and their number would change the result.
@@ -79,51 +79,45 @@ def tune(
     _check_job(worn, counts, music_sections, hear_through_sections)
     plants, seed = list(worn.values()), whole_number(seed, "the seed", 0, 2**32)
     presets = whole_number(presets, f"the presets for {len(worn)} wearer(s)", 1, min(len(worn), MOST_PRESETS))
-    chip = Chip(
-        checked_rate(plants[0].sample_rate if chip_rate is None else chip_rate), named_format(number_format)
-    )
-    ears = measure_ears(
-        worn, named_plants(also_stable, "plant"), chip.sample_rate, checked_latency(latency_ms)
-    )
+    rate = checked_rate(plants[0].sample_rate if chip_rate is None else chip_rate)
+    chip = Chip(rate, named_format(number_format))
+    ears = measure_ears(worn, named_plants(also_stable, "plant"), rate, checked_latency(latency_ms))
     aim = take_aim(ears, range_hz, noises)
     _check_format(chip, aim.range_hz[0])
-    rule, groups = group_wearers(plants, presets) if presets > 1 else (None, np.zeros(0, int))
-    members = [np.ones(len(worn), bool), *(groups == group for group in np.unique(groups))]
+    rule, groups = group_wearers(plants, presets) if presets > 1 else (None, np.zeros(len(plants), int))
+    turns, searches = count(), 1 + (presets if rule else 0)
 
-    def searched(index: int) -> Sizes:
-        problem = Cancelling(ears, aim, chip, limits, members[index])
-        return search(problem, counts, seed, lambda done: progress((index + done) / len(members)))
+    def searched(problem: Cancelling) -> Sizes:
+        turn = next(turns)
+        return search(problem, counts, seed, lambda done: progress((turn + done) / searches))
 
-    def packed(best: Candidate, fitted: Array) -> Tuning:
+    def with_music(best: Candidate, others: Array) -> Tuning:
         feedforward, feedback = filters = best.padded(counts)
-        music = music_problem(ears.without(np.flatnonzero(~fitted)), aim, chip, limits, filters)
-        music_sos = _matched(music, music_sections, seed, "music")
-        return Tuning(feedforward, feedback, chip.sample_rate, chip.numbers.name, latency_ms, music_sos)
+        problem = music_problem(ears.without(others), aim, chip, limits, filters)
+        music = _matched(problem, music_sections, seed, "music")
+        return Tuning(feedforward, feedback, rate, chip.numbers.name, latency_ms, music)
 
-    sizes, whole = searched(0), Cancelling(ears, aim, chip, limits)
+    whole = Cancelling(ears, aim, chip, limits)
+    sizes = searched(whole)
     _check_useful(sizes)
-    tuning, preset_result = packed(sizes.largest, members[0]), None
+    tuning, preset_result, left_out = with_music(sizes.largest, np.zeros(0, int)), None, None
+    if len(plants) > 1:
+        left_out = held_out(whole, plants, [sizes.largest.design], np.zeros_like(groups))
     if passive_loss:
         problem = hear_through_problem(ears, aim, chip, limits, passive_loss)
-        tuning = replace(
-            tuning, hear_through_sos=_matched(problem, hear_through_sections, seed, "hear-through")
-        )
+        hear_through = _matched(problem, hear_through_sections, seed, "hear-through")
+        tuning = replace(tuning, hear_through_sos=hear_through)
     if rule:
-        bests = [searched(index).largest for index in range(1, len(members))]
-        bests = [max(best, sizes.largest, key=lambda c: best.problem.score(c.filters)) for best in bests]
-        tuning = replace(tuning, rule=rule, presets=tuple(map(packed, bests, members[1:])))
-        audits = [audit(ears, aim, *best.filters) for best in bests]
-        left_out = held_out(whole, plants, [best.design for best in bests], groups)
-        preset_result = PresetResult(groups, each_own([audits[group] for group in groups]), left_out)
+        bests, preset_result = design_presets(whole, sizes.largest, plants, groups, searched)
+        each = (with_music(best, np.flatnonzero(groups != group)) for group, best in enumerate(bests))
+        tuning = replace(tuning, rule=rule, presets=tuple(each))
     return TuningResult(
         tuning=tuning,
         ears=ears,
         aim=aim,
         limits=limits,
         seed=seed,
-        held_out=held_out(whole, plants, [sizes.largest.design], np.zeros(len(worn), int))
-        if len(worn) > 1
-        else None,
+        held_out=left_out,
         by_sections_db=np.reshape([best.score_db for best in sizes.best.values()], np.add(counts, 1)),
         presets=preset_result,
         passive_loss=passive_loss,
@@ -162,16 +156,11 @@ def _check_format(chip: Chip, low_hz: float) -> None:
 
 
 def _check_useful(sizes: Sizes) -> None:
-    if sizes.largest.score_db >= USEFUL_DB:
-        return
-    if (obstacle := sizes.obstacle).amount < _NEAR_A_LIMIT:
+    if sizes.largest.score_db < USEFUL_DB:
         raise InputError(
-            f"no tuning cancels {USEFUL_DB:g} dB and keeps the limits: in the way is {obstacle}; check that "
-            "measurement, relax that limit, or add sections"
+            f"no tuning cancels {USEFUL_DB:g} dB and keeps the limits; the tightest is {sizes.obstacle}. "
+            "Relax it, check that measurement, or see with `antinoise check` whether the paths allow more"
         )
-    raise InputError(
-        f"no tuning cancels {USEFUL_DB:g} dB on these plants, whatever the limits; `antinoise check` says why"
-    )
 
 
 def _matched(problem: Matching, sections: int, seed: int, name: str) -> Array:

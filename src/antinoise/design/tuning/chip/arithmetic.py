@@ -22,7 +22,7 @@ class Arithmetic(NamedTuple):
 
     noise_dbfs: float  # A-weighted: what rounding adds while pink noise plays, 20 dB under overload
     limit_cycle_dbfs: float  # A-weighted: what goes on once the input is silent
-    offset_dbfs: float  # the peak of that, with the constant at which the output sticks
+    offset_dbfs: float  # the peak at which the output then sticks, or the error's mean before, if more
     overload_dbfs: float  # the peak of the faintest input tone that takes some section to full scale
     headroom_db: float  # between the sections, when a tone takes the input or the output to full scale
 
@@ -42,7 +42,7 @@ def examine(sos: Array, sample_rate: int, numbers: Format) -> Arithmetic:
     return Arithmetic(
         _db(_weighted_rms(error[-window:], sample_rate)),
         _db(_weighted_rms(tail, sample_rate)),
-        _db(abs(tail).max()),
+        _db(max(abs(tail).max(), abs(error[-window:].mean()))),
         _db(overload),
         _db(ends / peaks[:-1].max(initial=1e-3) if len(sos) > 1 and peaks[0] else 1),
     )

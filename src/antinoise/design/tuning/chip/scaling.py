@@ -11,7 +11,7 @@ HEADROOM_DB = 3.0  # between sections
 
 
 def best_order(sos: Array, gain: float, largest: float, sample_rate: int) -> list[int]:
-    """The order with the least overflow once it is scaled, and of those, the least rounding error.
+    """The order with the least overflow once it is scaled, and of those, the lowest peak of rounding error.
 
     A section's error passes its own poles and all later sections. So its cost depends on which sections
     come before it, but not on their order, and the best order is found set by set.
@@ -26,7 +26,8 @@ def best_order(sos: Array, gain: float, largest: float, sample_rate: int) -> lis
         so_far = gains[sorted(first)].prod(0)
         wanted, needed = _products(so_far.max(), whole.max(), gain, largest, len(sos) - len(first))
         overflow = max(0.0, np.log(needed / wanted)) if len(first) < len(sos) else 0.0
-        onward = whole / so_far * so_far.max()
+        product = min(max(wanted, needed), largest ** len(first)) if len(first) < len(sos) else gain
+        onward = gain * whole / (product * so_far)
         options = ((*best(first - {last}), last) for last in first)
         return min(
             (round(over + overflow, 6), error + (onward / poles[last]).max(), [*order, last])

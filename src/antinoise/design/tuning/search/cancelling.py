@@ -15,6 +15,7 @@ from antinoise.design.tuning.search.strangers import BOOST_DEVIATIONS, path_doub
 
 _FAIRNESS_DB = 15.0  # a wearer who gets this much less than another counts e times as much
 _MOST_LOOP_POINTS = 1500
+_TONES_HZ = 45.0  # below, one hum fills a third octave, so boost is limited at each frequency
 _FEEDBACK_CURVATURE = 0.1  # a level in dB is nearly linear in the loop's, so Gauss and Newton overrate it
 
 
@@ -27,13 +28,15 @@ class Cancelling:
         self.cells, paths = gather(ears, aim), ears.fine.thinned(_MOST_LOOP_POINTS)
         self.doubt = limits.allowance * path_doubt(paths.secondary[: ears.wearers])
         self.paths = paths.with_feedforward_off()
-        self.row_off, self.band_off = self.cells.off @ self.cells.rows.T, self.cells.off @ self.cells.bands.T
+        hz = self.cells.paths.hz
+        self.bands = np.vstack([self.cells.bands, np.eye(len(hz))[hz < _TONES_HZ]])
+        self.row_off, self.band_off = self.cells.off @ self.cells.rows.T, self.cells.off @ self.bands.T
         low, high = aim.range_hz
         self.lowest_hz, self.span_hz = low / 6, (0.6 * low, min(8 * high, 0.8 * ears.top_hz))
         speaker, leak = abs(paths.secondary).max(), abs(paths.feedback).max()
         self.start_gains: tuple[float, ...] = (1 / (speaker + 4 * leak), 0.4 / speaker)
         beyond_hz, self.ceiling = ears.beyond(limits.gain_margin_db)
-        grids = (self.cells.paths.hz, paths.hz, RUMBLE_HZ[::3], beyond_hz)
+        grids = (hz, paths.hz, RUMBLE_HZ[::3], beyond_hz)
         self.frequencies = warped(np.concatenate(grids), ears.chip_rate)
         ends = np.cumsum([0, *map(len, grids)])
         self.on_cells, self.on_loop, self.on_rumble, self.on_beyond = map(slice, ends[:-1], ends[1:])
@@ -124,6 +127,7 @@ class _Levels:
 
     def __init__(self, problem: Cancelling, feedforward: Array, feedback: Array) -> None:
         self.cells = cells = problem.cells
+        self.bands = problem.bands
         self.deviations = problem.limits.allowance * BOOST_DEVIATIONS * problem.fitted[:, None]
         self.feedforward, self.feedback = feedforward, feedback
         self.closed = 1 / (1 + cells.paths.loop(feedforward, feedback))
@@ -131,7 +135,7 @@ class _Levels:
         self.power = (cells.weight * abs(self.miss) ** 2 + cells.rest) * self.sensitivity
         self.row_power = self.power @ cells.rows.T
         self.row_db = 10 * np.log10(self.row_power / problem.row_off)
-        self.band_db = 10 * np.log10(self.power @ cells.bands.T / problem.band_off)
+        self.band_db = 10 * np.log10(self.power @ self.bands.T / problem.band_off)
 
     def pulls(self) -> tuple[Array, Array]:
         """A change d in a filter's log response changes the power by ``2 Re(pull d)``."""
@@ -152,9 +156,9 @@ class _Levels:
         return (self.band_db + self.deviations * self.band_db.std(0) - limit_db).ravel() / NEPER_DB
 
     def boost_slopes(self, picked: Array, logs: list[Array]) -> Array:
-        wearers, bands = np.divmod(picked, len(self.cells.bands))
+        wearers, bands = np.divmod(picked, len(self.bands))
         bands, which = np.unique(bands, return_inverse=True)
-        slopes, levels = self.slopes(self.cells.bands[bands], logs), self.band_db[:, bands]
+        slopes, levels = self.slopes(self.bands[bands], logs), self.band_db[:, bands]
         scores = (levels - levels.mean(0)) / (levels.std(0) + 1e-9)
         return (slopes + self.deviations[..., None] * (scores[..., None] * slopes).mean(0))[
             wearers, which

@@ -20,7 +20,7 @@ class Caution(NamedTuple):
     pole_raise: float  # a factor on the lowest pole, since low poles magnify the arithmetic's errors
 
 
-LOOSE = Caution(100, 0.015, 1)  # lets the search slide along the limits
+LOOSE = Caution(25, 0.015, 1)  # lets the search slide along the limits
 FIRM = (Caution(3000, 0.015, 1), Caution(3000, 0.045, 2), Caution(10_000, 0.12, 4))
 
 

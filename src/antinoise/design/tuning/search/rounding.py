@@ -13,7 +13,7 @@ from antinoise.design.tuning.search.problem import Chip, Filters, Problem
 
 _STEPS = 8  # after each section
 _UNMOVED = 1e-4  # a rounding that changes no value by this much needs no making up for
-_FILL = 0.9  # of the largest coefficient, so that the gain can still move
+_FILL = 0.8  # of the largest coefficient, so that the gain can still move
 
 
 def round_design(problem: Problem, design: Design, caution: Caution) -> Filters:
@@ -25,11 +25,12 @@ def round_design(problem: Problem, design: Design, caution: Caution) -> Filters:
     ]
     for _, which, index in sorted(places):
         cascade, sos, own = design[which], filters[which], slice(1 + 4 * index, 5 + 4 * index)
-        free[which][own] = False
-        free[which][0] = free[which][1:].any()
         (units, gain), sizes = cascade.unit_sos(), numerator_sizes(sos[:, :3]) + 1e-300
-        # A filter's last section to be rounded takes what is left of its gain.
-        units[index, :3] *= sizes[index] if free[which][0] else gain / np.delete(sizes, index).prod()
+        waiting = free[which][1:].sum() // 4
+        # The gain has moved since it was shared out. The sections that still wait share the difference.
+        units[index, :3] *= sizes[index] * (abs(gain) / sizes.prod()) ** (1 / waiting)
+        units[index, :3] *= np.sign(gain) if index == 0 else 1
+        free[which][own], free[which][0] = False, waiting > 1
         sos[index] = problem.chip.numbers.rounded(units[index])
         values = cascade.values.copy()
         values[own] = section_values(sos[index])
