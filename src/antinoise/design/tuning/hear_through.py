@@ -39,6 +39,9 @@ def hear_through_problem(ears: Ears, aim: Aim, chip: Chip, limits: Limits, loss:
         radius / leak,
         np.full(len(beyond_hz), beyond),
     ]
+    # Where the speaker fades, more gain than speech needs would buy little but hiss and overload.
+    needed = np.sqrt(open_ear / np.median(cells.weight @ cells.bands.T, axis=0))
+    most_gain = 2 * needed[aim.bands_hz <= SPEECH_HZ[1]].max()
     return Matching(
         chip=chip,
         limits=limits,
@@ -55,7 +58,7 @@ def hear_through_problem(ears: Ears, aim: Aim, chip: Chip, limits: Limits, loss:
         importance=np.where(speech_bands(aim.bands_hz), 1, _OUTSIDE) * loss.covers(aim.bands_hz),
         order=2,
         ceiling_hz=np.concatenate([rumble_hz, ears.fine.hz[starts], beyond_hz]),
-        ceiling=np.concatenate(ceilings),
+        ceiling=np.minimum(np.concatenate(ceilings), most_gain),
         judge=judge,
     )
 

@@ -135,7 +135,9 @@ class _Levels:
         self.power = (cells.weight * abs(self.miss) ** 2 + cells.rest) * self.sensitivity
         self.row_power = self.power @ cells.rows.T
         self.row_db = 10 * np.log10(self.row_power / problem.row_off)
-        self.band_db = 10 * np.log10(self.power @ self.bands.T / problem.band_off)
+        self.band_gain = np.sqrt(self.power @ self.bands.T / problem.band_off)
+        # A stranger may be boosted more than any wearer, and the more so the more the wearers differ.
+        self.feared_gain = self.band_gain + self.deviations * self.band_gain.std(0)
 
     def pulls(self) -> tuple[Array, Array]:
         """A change d in a filter's log response changes the power by ``2 Re(pull d)``."""
@@ -152,14 +154,14 @@ class _Levels:
         return np.concatenate([(each @ log).real for each, log in zip(pulled, logs, strict=True)], axis=2)
 
     def boost_excess(self, limit_db: float) -> Array:
-        """A stranger may be boosted more than any wearer, and the more so the more the wearers differ."""
-        return (self.band_db + self.deviations * self.band_db.std(0) - limit_db).ravel() / NEPER_DB
+        return np.log(self.feared_gain).ravel() - limit_db / NEPER_DB
 
     def boost_slopes(self, picked: Array, logs: list[Array]) -> Array:
         wearers, bands = np.divmod(picked, len(self.bands))
         bands, which = np.unique(bands, return_inverse=True)
-        slopes, levels = self.slopes(self.bands[bands], logs), self.band_db[:, bands]
-        scores = (levels - levels.mean(0)) / (levels.std(0) + 1e-9)
-        return (slopes + self.deviations[..., None] * (scores[..., None] * slopes).mean(0))[
-            wearers, which
-        ] / NEPER_DB
+        gains = self.band_gain[:, bands, None]
+        slopes = gains * self.slopes(self.bands[bands], logs) / NEPER_DB
+        spread = ((gains - gains.mean(0)) / (gains.std(0) + 1e-12) * slopes).mean(0)
+        return (slopes + self.deviations[..., None] * spread)[wearers, which] / self.feared_gain.ravel()[
+            picked, None
+        ]

@@ -12,7 +12,8 @@ class LoopLimits:
     """How far the loop reaches into the two regions that it must stay out of.
 
     One is the disc around -1. The other, on the Nichols chart, is a half ellipse whose axes are the two
-    margins, continued as a strip to all higher gains.
+    margins, continued as a strip to all higher gains. The disc and the strip are widened by `doubt`, for
+    wearers who were not measured.
     """
 
     def __init__(
@@ -23,9 +24,12 @@ class LoopLimits:
         size, self.radius = abs(self.gain) + 1e-30, 10 ** (-limits.sensitivity_db / 20)
         self.blur = doubt * size
         self.sensitivity_excess = np.log((self.radius + self.blur) / abs(1 + self.gain)).ravel()
-        self.axes = limits.gain_margin_db / NEPER_DB, np.radians(limits.phase_margin_deg)
-        self.below = np.minimum(np.log(size), 0).ravel() / self.axes[0]
-        self.aside = np.angle(-self.gain).ravel() / self.axes[1]
+        self.depth, self.width = (
+            limits.gain_margin_db / NEPER_DB,
+            np.radians(limits.phase_margin_deg) + doubt / 2,
+        )
+        self.below = np.minimum(np.log(size), 0).ravel() / self.depth
+        self.aside = (np.angle(-self.gain) / self.width).ravel()
         self.distance = np.sqrt(self.below**2 + self.aside**2) + 1e-30
         self.margin_excess = (1 - self.distance) / 2
 
@@ -34,7 +38,9 @@ class LoopLimits:
         return self._slopes(blur / (self.radius + blur) - gain / (1 + gain), picked, logs)
 
     def margin_slopes(self, picked: Array, logs: list[Array]) -> Array:
-        outward = self.below[picked] / self.axes[0] - 1j * self.aside[picked] / self.axes[1]
+        outward = (
+            self.below[picked] / self.depth - 1j * self.aside[picked] / self.width[picked % len(self.width)]
+        )
         return self._slopes(-outward / (2 * self.distance[picked]), picked, logs)
 
     def _slopes(self, pull: Array, picked: Array, logs: list[Array]) -> Array:

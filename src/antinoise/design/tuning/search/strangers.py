@@ -4,7 +4,7 @@ import numpy as np
 
 from antinoise.acoustics.arrays import Array
 
-BOOST_DEVIATIONS = 2.0  # standard deviations of the wearers' levels, kept between the loudest and the limit
+BOOST_DEVIATIONS = 2.0  # standard deviations of the wearers' gains, kept between the loudest and the limit
 _LEAST_DOUBT, _MOST_DOUBT = 0.1, 0.3
 _SMOOTHING = 9  # points
 

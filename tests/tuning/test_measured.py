@@ -1,0 +1,45 @@
+"""Twelve measured ears, and the same earbud blocked and open."""
+
+import pytest
+from tuning import judge
+
+import antinoise as an
+from antinoise.design.tuning.aim import take_aim
+from antinoise.design.tuning.chip.formats import named_format
+from antinoise.design.tuning.ears import measure_ears, named_plants
+from antinoise.design.tuning.rule import group_wearers
+from antinoise.design.tuning.search.cancelling import Cancelling
+from antinoise.design.tuning.search.problem import Chip
+from antinoise.design.tuning.search.sizes import search
+
+LOOSE = 9
+
+
+@pytest.fixture(scope="module")
+def ears(data):
+    folder = data / "plants/earbuds"
+    return [
+        [an.load_plant(file) for file in sorted(folder.glob(f"{kind}*.npz"))]
+        for kind in ("wearer", "handled")
+    ]
+
+
+def test_seven_sections_cancel_27_db_and_keep_music(ears):
+    wearers, handled = ears
+    result = an.tune(wearers, also_stable=handled, music_sections=7, chip_rate=384_000, number_format="q27")
+    judge.assert_safe(result.tuning, wearers, handled)
+    each = judge.reductions_db(result.tuning, wearers)
+    assert each.mean() > 27 and each.min() > 11.5 and result.held_out.reduction_db.mean() > 27
+    assert judge.music_error_db(result.tuning, wearers) < 1
+
+
+def test_of_three_presets_the_loose_wearer_s_gives_24_db(ears):
+    """Only that preset is searched for, and with a section fewer, to be quick."""
+    wearers, handled = ears
+    rule, groups = group_wearers(wearers, 3)
+    paths = measure_ears(named_plants(wearers, "wearer"), named_plants(handled, "plant"), 384_000, 0)
+    chip, fitted = Chip(384_000, named_format("q27")), groups == rule.pick(wearers[LOOSE])
+    best = search(Cancelling(paths, take_aim(paths, None), chip, an.Limits(), fitted), (3, 3), 0).largest
+    preset = an.Tuning(*best.filters, 384_000, "q27")
+    judge.assert_safe(preset, wearers, handled)
+    assert judge.reductions_db(preset, wearers)[LOOSE] > 24
