@@ -98,9 +98,7 @@ def command(
 
         print_table(*plant_table(findings))
         print(f"\nEach has a filter of its own. What follows is for the worst, {worst}.\n")
-    _print(findings[worst])
-    if feedback:
-        print(feedback.verdict)
+    _print(findings[worst], feedback)
 
 
 def _feedback(
@@ -120,7 +118,7 @@ def _feedback(
         return None
 
 
-def _print(found: "Feasibility") -> None:
+def _print(found: "Feasibility", feedback: "FeedbackOutlook | None") -> None:
     by_band = {"Reduction (dB)": found.band_reduction_db, "Share of the noise (%)": 100 * found.band_share}
     if found.band_coherence_limit_db is not None:
         by_band["Coherence limit (dB)"] = found.band_coherence_limit_db
@@ -139,6 +137,8 @@ def _print(found: "Feasibility") -> None:
         print(f"Coherence limit: {found.coherence_limit_db:.1f} dB")
     level = f", RMS {found.drive_rms:.3g}, peak {found.drive_peak:.3g}" if found.recorded_noise else ""
     print(f"Drive: {found.drive_gain_db:+.1f} dB relative to the reference{level}")
+    if feedback:
+        print(feedback.verdict)
     print(f"\n{found.verdict}")
 
 
