@@ -34,9 +34,7 @@ def tune(wearers: dict[str, an.Plant], **options: object) -> an.TuningResult:
     )
 
 
-print(
-    "| Case | Mean | Worst wearer | Mean left out | Boost | Left out | Sensitivity | Left out | CPU (s) |"
-)
+print("| Case | Mean | Worst wearer | Mean left out | Boost | Left out | Sensitivity | Left out | CPU (s) |")
 for name, options in CASES.items():
     start = time.process_time()
     result = tune(WEARERS, **options)

@@ -54,8 +54,9 @@ def test_hear_through_undoes_the_passive_loss(result):
     assert result.hear_through_error_db == pytest.approx(abs(change).max(), abs=0.5)
 
 
-def test_music_is_kept():
+def test_music_is_kept_and_feedback_has_no_great_gain_at_0_hz():
     found = tuned(0, 2, music_sections=4)
+    assert abs(judge.response(found.tuning.feedback_sos, found.tuning)[0]) < 10 ** (50 / 20)
     assert found.music_error_db == pytest.approx(judge.music_error_db(found.tuning, WEARERS), abs=0.05)
     assert found.music_error_db < 1
     assert judge.music_error_db(an.Tuning([], found.tuning.feedback_sos, 48_000), WEARERS) > 10

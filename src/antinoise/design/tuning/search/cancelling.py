@@ -15,6 +15,9 @@ from antinoise.design.tuning.search.strangers import BOOST_DEVIATIONS, path_doub
 
 _FAIRNESS_DB = 15.0  # a wearer who gets this much less than another counts e times as much
 _MOST_LOOP_POINTS = 1500
+# Below 20 Hz the speaker fades, so the loop cannot hold a footstep or an offset down, and feedback gain
+# only overloads the drive. This is over the inverse of the speaker's gain in the range.
+_MOST_FEEDBACK_RUMBLE = 100.0
 _TONES_HZ = 45.0  # below, one hum fills a third octave, so boost is limited at each frequency
 _FEEDBACK_CURVATURE = 0.1  # a level in dB is nearly linear in the loop's, so Gauss and Newton overrate it
 
@@ -35,11 +38,17 @@ class Cancelling:
         self.lowest_hz, self.span_hz = low / 6, (0.6 * low, min(8 * high, 0.8 * ears.top_hz))
         speaker, leak = abs(paths.secondary).max(), abs(paths.feedback).max()
         self.start_gains: tuple[float, ...] = (1 / (speaker + 4 * leak), 0.4 / speaker)
-        beyond_hz, self.ceiling = ears.beyond(limits.gain_margin_db)
-        grids = (hz, paths.hz, RUMBLE_HZ[::3], beyond_hz)
+        rumble_hz, (beyond_hz, beyond) = RUMBLE_HZ[::3], ears.beyond(limits.gain_margin_db)
+        aimed = abs(self.cells.paths.secondary[:, self.cells.rows.any(0)]).max(0).mean()
+        rumbles = 10 ** (limits.rumble_gain_db / 20), _MOST_FEEDBACK_RUMBLE / aimed
+        self.ceilings = np.log(
+            [np.repeat([rumble, beyond], [len(rumble_hz), len(beyond_hz)]) for rumble in rumbles]
+        )
+        self.high = np.arange(self.ceilings.shape[1]) >= len(rumble_hz)
+        grids = (hz, paths.hz, np.append(rumble_hz, beyond_hz))
         self.frequencies = warped(np.concatenate(grids), ears.chip_rate)
         ends = np.cumsum([0, *map(len, grids)])
-        self.on_cells, self.on_loop, self.on_rumble, self.on_beyond = map(slice, ends[:-1], ends[1:])
+        self.on_cells, self.on_loop, self.on_bounds = map(slice, ends[:-1], ends[1:])
 
     def score(self, filters: Filters) -> float:
         return float(reductions_db(self.ears, self.aim, *filters)[0][self.fitted].mean())
@@ -53,34 +62,32 @@ class Cancelling:
         loop = LoopLimits(
             self.paths, self.doubt, self.limits, *(response[self.on_loop] for response in responses)
         )
-        gains = [np.log(abs(response) + 1e-30) for response in responses]
-        ceilings = (min(np.log(self.ceiling), self.chip.most_gain(len(c.sections))) for c in design)
+        fits = [np.where(self.high, self.chip.most_gain(len(cascade.sections)), np.inf) for cascade in design]
+        gains = np.log(abs(np.array(responses)[:, self.on_bounds]) + 1e-30)
         parts = (
             levels.boost_excess(self.limits.boost_db),
             loop.sensitivity_excess,
             loop.margin_excess,
-            gains[0][self.on_rumble] - self.limits.rumble_gain_db / NEPER_DB,
-            *(gain[self.on_beyond] - ceiling for gain, ceiling in zip(gains, ceilings, strict=True)),
+            *(gains - np.minimum(self.ceilings, fits)),
         )
 
         def slopes(near: Array) -> Slopes:
             logs = [cascade.log_slopes(self.frequencies) for cascade in design]
             on_cells, on_loop = ([log[grid] for log in logs] for grid in (self.on_cells, self.on_loop))
             starts = np.cumsum([0, *map(len, parts)])
-            boost, sensitivity, margin, rumble, *beyond = (
+            boost, sensitivity, margin, *bounds = (
                 picked - start
                 for picked, start in zip(
                     np.split(near, np.searchsorted(near, starts[1:-1])), starts, strict=False
                 )
             )
-            feedforward_gains = np.vstack(
-                [logs[0][self.on_rumble][rumble], logs[0][self.on_beyond][beyond[0]]]
-            )
             rows = [
                 levels.boost_slopes(boost, on_cells),
                 loop.sensitivity_slopes(sensitivity, on_loop),
                 loop.margin_slopes(margin, on_loop),
-                _diagonal(feedforward_gains.real, logs[1][self.on_beyond][beyond[1]].real),
+                _diagonal(
+                    *(log[self.on_bounds][picked].real for log, picked in zip(logs, bounds, strict=True))
+                ),
             ]
             return Slopes(*self.cost_slopes(levels, on_cells), np.vstack(rows))
 
