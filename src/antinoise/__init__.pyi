@@ -5,12 +5,14 @@ from .acoustics.noises import synthetic_noise as synthetic_noise
 from .acoustics.passive_loss import PassiveLoss as PassiveLoss
 from .acoustics.plant import Plant as Plant
 from .acoustics.signal import Signal as Signal
-from .control.auto.controller import Auto as Auto
+from .control.auto import Auto as Auto
 from .control.controllers import SFANC as SFANC
 from .control.controllers import Fixed as Fixed
 from .control.controllers import FxLMS as FxLMS
 from .control.controllers import FxNLMS as FxNLMS
 from .control.controllers import Hybrid as Hybrid
+from .control.frame.supervisor import State as State
+from .control.settings import Settings as Settings
 from .deploy.c.export import export as export
 from .deploy.card.measure import Measurement as Measurement
 from .deploy.card.measure import measure as measure
@@ -46,6 +48,7 @@ from .files.tunings import load_tuning as load_tuning
 from .files.tunings import save_tuning as save_tuning
 from .report import figures as figures
 from .report.check_page import write_check_report as write_check_report
+from .report.notebook import picture_html as picture_html
 from .report.simulation_page import write_report as write_report
 from .report.tuning_page import write_tuning_report as write_tuning_report
 from .selection.network import NetworkSelector as NetworkSelector

@@ -92,19 +92,20 @@ def test_it_learns_a_secondary_path_that_the_model_has_wrong(secondary, primary)
 def test_it_learns_which_speaker_is_which():
     plant = room(1, 3, 3)
     run = play(rumble(6), plant.replace(secondary=plant.secondary[:, [1, 2, 0]]), plant)
-    assert loudest_db(run) < 10 and run.reduction_db()[5] > 15
+    assert loudest_db(run) < 10
+    assert run.reduction_db()[5] > play(rumble(6), plant, plant).reduction_db()[5] - 3
 
 
 def test_a_howl_on_a_resonance_does_not_climb_from_duck_to_duck():
     ringing = np.exp(-np.arange(400) / 120) * np.cos(2 * np.pi * 500 * np.arange(400) / RATE)
     plant = with_secondary(np.pad(np.eye(1, 400)[0] + 0.05 * ringing, (4, 0)))
-    leaky = plant.replace(feedback=np.pad(0.1 * ringing, (20, 0)))
-    assert play(rumble(6), leaky, plant, without=["guard"]).diverged_at_s
+    leaky = plant.replace(feedback=np.pad(0.3 * ringing, (20, 0)))
+    assert play(rumble(6), leaky, plant, without=["guard", "tracking", "watchdog"]).diverged_at_s
     run = play(rumble(6), leaky, plant)
-    assert run.diverged_at_s is None and loudest_db(run) < 20
+    assert run.diverged_at_s is None and loudest_db(run) < 15
 
 
-def test_without_the_watchdog_a_reversed_speaker_is_not_cancelled():
+def test_without_the_estimator_a_reversed_speaker_is_not_cancelled():
     run = play(rumble(4), with_secondary(-PLANT.secondary), without=["watchdog", "tracking"])
     assert run.reduction_db()[3] < 1
 
@@ -117,12 +118,12 @@ def test_a_reversed_speaker_on_a_tone_never_gets_loud():
 def test_it_returns_to_full_cancellation_when_a_fault_ends():
     run = play(rumble(7), changes={1.5: with_secondary(-PLANT.secondary), 3.5: PLANT})
     assert "backed off" in reasons(run) and "learned" in reasons(run)
-    assert run.reduction_db()[6] > 28
+    assert run.reduction_db()[6] > run.reduction_db()[0] - 3 and run.reduction_db()[6] > 28
 
 
-def test_a_mildly_wrong_model_is_mended_without_a_break():
+def test_a_mildly_wrong_model_is_put_right_without_a_break():
     run = play(rumble(4), with_secondary(0.3 * PLANT.secondary))
-    assert "mended" in reasons(run) and "backed off" not in reasons(run)
+    assert run.reduction_db()[3] > 28 and "backed off" not in reasons(run)
 
 
 def test_it_follows_a_primary_path_that_changes():
@@ -152,10 +153,10 @@ def test_sound_that_is_not_in_the_reference_does_no_harm(kind):
     ],
     ids=["tone", "lull", "burst", "impulses"],
 )
-def test_broadband_noise_is_cancelled_within_half_a_second_of_anything_else(first):
+def test_broadband_noise_is_cancelled_at_once_after_anything_else(first):
     noise = np.where((TIME > 1) & (TIME < 4), first, rumble(6).samples)
     run = play(noise, microphone_noise_db=None, bystander=an.Signal(1e-2 * rumble(6, seed=3).samples, RATE))
-    assert run.reduction_db(0.25)[18:].min() > 18
+    assert run.reduction_db(0.25)[17:].min() > 18
 
 
 def test_an_offset_in_the_reference_does_not_reach_the_speaker():
@@ -200,12 +201,12 @@ def test_the_selectors_choice_is_taken_only_when_it_is_clearly_better():
         assert reasons(run).count("switched") == switches and run.reduction_db()[3] > 25
 
 
-def test_the_guard_alone_holds_a_diverging_loop_down():
+def test_the_limiter_alone_holds_a_diverging_loop_down():
     truth = with_secondary(-PLANT.secondary)
-    bare, guarded = (Controller(PLANT, taps=TAPS, step_size=0.05, guarded=on) for on in (False, True))
+    bare, guarded = (Controller(PLANT, taps=TAPS, step_size=0.05, limited=on) for on in (False, True))
     assert an.simulate(rumble(6), truth, bare).diverged_at_s
     run = an.simulate(rumble(6), truth, guarded)
-    assert run.diverged_at_s is None and loudest_db(run) < 12 and guarded.loop.status.ducks > 0
+    assert run.diverged_at_s is None and loudest_db(run) < 12 and guarded.status.ducks > 0
 
 
 def test_memory_does_not_grow_while_it_runs():

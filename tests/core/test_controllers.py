@@ -83,7 +83,7 @@ def test_step_ignores_a_sample_that_is_no_number(kind, bad):
     controller, (x, e) = kind(room(), taps=64), rumble(1.2, 2).samples.copy()
     x[100] = e[200] = bad
     assert np.abs(controller.process(x, e)).max() < 10
-    assert controller.loop.status.bad_samples == 2
+    assert controller.status.bad_samples == 2
 
 
 def test_step_takes_floats_or_arrays_and_refuses_other_shapes():

@@ -11,7 +11,7 @@ from made_up import RATE, echoing, room, rumble, stepped
 from scipy import signal
 
 import antinoise as an
-from antinoise.native.levinson import first_column
+from antinoise.dsp.durbin import first_column
 
 
 def equations(x, plant, model, taps, step_size, *, normalised=True, start=None, switches=None):
@@ -131,16 +131,40 @@ def test_chunking_changes_nothing(kind):
     assert np.std(stepwise) > 0
 
 
-def test_a_simulation_continues_from_the_last_even_through_a_copy():
+@pytest.mark.parametrize("kind", [an.Hybrid, an.Auto])
+def test_a_simulation_continues_from_the_last(kind):
     plant, noise = room(), rumble(3)
-    whole = an.simulate(noise, plant, an.Hybrid(plant, taps=96))
-    controller, parts = an.Hybrid(plant, taps=96), []
-    for part, clone in zip(
-        np.split(noise.samples, [777, 12_001], 1), [copy.copy, copy.deepcopy, None], strict=True
-    ):
-        parts.append(an.simulate(an.Signal(part, RATE), plant, controller).error)
-        controller = clone(controller) if clone else pickle.loads(pickle.dumps(controller))
-    assert_agree(np.hstack(parts), whole.error, whole)
+    whole = an.simulate(noise, plant, kind(plant, taps=96))
+    controller = kind(plant, taps=96)
+    parts = [
+        an.simulate(an.Signal(part, RATE), plant, controller)
+        for part in np.split(noise.samples, [777, 12_001], 1)
+    ]
+    assert_agree(np.hstack([part.error for part in parts]), whole.error, whole)
+
+
+@pytest.mark.parametrize("kind", [an.Hybrid, an.Auto])
+@pytest.mark.parametrize("clone", [copy.copy, copy.deepcopy, lambda c: pickle.loads(pickle.dumps(c))])
+def test_a_copy_carries_on_as_the_original_does(kind, clone):
+    truth, controller = room(seed=3).replace(secondary=room().secondary), kind(room(), taps=96)
+    run = an.simulate(rumble(3), truth, controller)
+    x, e, cut = rumble(3).samples, np.pad(run.error, [(0, 0), (1, 0)])[:, :-1], 777
+    controller.reset()
+    controller.process(x[:, :cut], e[:, :cut])
+    twin = clone(controller)
+    drives = [each.process(x[:, cut:], e[:, cut:]) for each in (controller, twin)]
+    np.testing.assert_array_equal(*drives)
+    assert twin.events == controller.events and len(twin.events) > 0
+
+
+def test_a_new_step_size_acts_from_the_next_sample():
+    plant, controller = room(), an.FxNLMS(room(), taps=64, step_size=0)
+    assert an.simulate(rumble(1), plant, controller).mean_reduction_db == 0
+    controller.step_size = 0.05
+    assert an.simulate(rumble(1), plant, controller).mean_reduction_db > 5
+    controller.step_size, learned = 0, controller.filter
+    an.simulate(rumble(1), plant, controller)
+    np.testing.assert_array_equal(controller.filter, learned)
 
 
 def test_both_paths_can_change_during_a_run():

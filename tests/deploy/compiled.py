@@ -1,5 +1,6 @@
 """The exported C, built and called through ctypes, with a Python co-processor on its message calls."""
 
+import copy
 import ctypes as ct
 import re
 import subprocess
@@ -8,14 +9,12 @@ import numpy as np
 from deploy.tools import need
 
 from antinoise.acoustics.arrays import fit_length
-from antinoise.control.loop.guard import GUARD
-from antinoise.control.messages import Report, Status
+from antinoise.control.messages import Command, Status
 from antinoise.deploy.c.export import export
 
-STRICT = ["-std=c99", "-Wall", "-Wextra", "-pedantic", "-Werror"]
+STRICT = ["-std=c99", "-Wall", "-Wextra", "-pedantic", "-Wdouble-promotion", "-Werror"]
 SENT, BUSY, REFUSED = range(3)
 FLOATS = ct.POINTER(ct.c_float)
-OPENED = '#include "antinoise.c"\nvoid read_guard(void *state, Guard *to) { *to = aligned(state)->guard; }\n'
 COUNTS = list(Status.__dataclass_fields__)
 
 
@@ -33,20 +32,37 @@ class CCommand(ct.Structure):
     )
 
 
-def run(*command):
-    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, timeout=120)
+class Script:
+    """A co-processor that sends the given fields after each hop, counted from 1, and keeps the reports."""
+
+    late = True
+
+    def __init__(self, commands=None, hop=100):
+        self.commands, self.hop = commands or {}, hop
+        self.reset()
+
+    def reset(self):
+        self.reports = []
+
+    def respond(self, report):
+        self.reports.append(copy.deepcopy(report))
+        fields = self.commands.get(len(self.reports))
+        return fields and Command(**fields, pardon="bystander_power" in fields)
+
+
+def run(*command, cwd=None):
+    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, timeout=120, cwd=cwd)
     assert done.returncode == 0 and not done.stderr, done.stdout + done.stderr
     return done.stdout
 
 
 class Compiled:
-    """Has a `step`, so `simulate` can run it. `coprocessor` must be a late one, as a real one is."""
+    """Has a `step`, so `simulate` can run it. `commands` are as for `Script`."""
 
-    def __init__(self, controller, folder, coprocessor=None, queue=2):
-        export(controller, folder)
+    def __init__(self, controller, folder, commands=None, queue=2):
+        self.cost = export(controller, folder)
         library = folder / "antinoise.so"
-        (folder / "opened.c").write_text(OPENED)
-        run(need("gcc"), *STRICT, "-O1", "-shared", "-fPIC", folder / "opened.c", "-o", library)
+        run(need("gcc"), *STRICT, "-O1", "-shared", "-fPIC", folder / "antinoise.c", "-lm", "-o", library)
         header = (folder / "antinoise.h").read_text()
         self.sizes = sizes = {k: int(v) for k, v in re.findall(r"ANTINOISE_(\w+) (?:= )?(\d+)", header)}
         self.c = ct.CDLL(str(library))
@@ -63,39 +79,34 @@ class Compiled:
         fields += [("filter", "f4", (channels[2], channels[0], sizes["TAPS"]))]
         self.queue = np.zeros(queue, np.dtype(fields, align=True))
         self.c.antinoise_attach(self.state, ct.c_void_p(self.queue.ctypes.data), queue)
-        self.coprocessor, self.samples, self.due = coprocessor, 0, None
-        self.reports, self.guards = [], []
+        self.commands, self.samples, self.reports = commands, 0, []
+        self.works = lambda samples: True
 
     def step(self, x, e):
         self.x[:], self.e[:] = x, e
-        boundary = self.coprocessor and self.samples and self.samples % self.sizes["HOP"] == 0
-        if boundary and self.due:
-            assert self.send(self.due) == SENT
+        boundary = self.commands is not None and self.samples and self.samples % self.sizes["HOP"] == 0
+        if boundary and (due := self.commands.get(len(self.reports))):
+            assert self.send(**due) == SENT
         self.c.antinoise_step(*self.arguments)
+        while self.works(self.samples) and self.c.antinoise_work(self.state):
+            pass
         self.samples += 1
         if boundary:
-            self.reports.append(self.take()[1])
-            self.guards.append(np.zeros(1, GUARD))
-            self.c.read_guard(self.state, ct.c_void_p(self.guards[-1].ctypes.data))
-            self.due = self.coprocessor.respond(self.reports[-1])
+            self.reports.append(self.take())
         return self.y
 
     def take(self):
-        """The oldest waiting report, with its hop's number."""
+        """The oldest waiting report, as a record."""
         out = np.zeros(1, self.queue.dtype)
-        if not self.c.antinoise_take_report(self.state, ct.c_void_p(out.ctypes.data)):
-            return None
-        arrays = (out[name][0] for name in ("reference", "error", "drive", "filter"))
-        return out["hop"][0], Report(*arrays, Status(*(int(out[name][0]) for name in COUNTS)))
+        return out[0] if self.c.antinoise_take_report(self.state, ct.c_void_p(out.ctypes.data)) else None
 
-    def send(self, command):
-        message, lengths = CCommand(fade=command.fade), {"filter": "TAPS", "secondary": "SECONDARY_TAPS"}
+    def send(self, fade=0, **fields):
+        message, lengths = CCommand(fade=fade), {"filter": "TAPS", "secondary": "SECONDARY_TAPS"}
         kept = []  # the message's pointers do not keep their arrays alive
-        for name in command.__dataclass_fields__.keys() - {"action", "reason", "fade"}:
-            if (value := getattr(command, name)) is not None:
-                message.set |= self.sizes[f"SET_{name.upper()}"]
-                if name in lengths:
-                    kept.append(fit_length(value, self.sizes[lengths[name]]).astype(np.float32))
-                    value = kept[-1].ctypes.data_as(FLOATS)
-                setattr(message, name, value)
+        for name, value in fields.items():
+            message.set |= self.sizes[f"SET_{name.upper()}"]
+            if name in lengths:
+                kept.append(fit_length(value, self.sizes[lengths[name]]).astype(np.float32))
+                value = kept[-1].ctypes.data_as(FLOATS)
+            setattr(message, name, value)
         return self.c.antinoise_send_command(self.state, ct.byref(message))

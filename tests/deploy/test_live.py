@@ -9,8 +9,10 @@ import tracemalloc
 import numpy as np
 import pytest
 from deploy.air import RATE, SPEAKER, Air, AirCard, hiss, path, rig, tone, with_card
+from deploy.compiled import Script
 
 import antinoise as an
+from antinoise.control.controller import Controller
 from antinoise.control.messages import Command
 from antinoise.deploy.card.sound_card import SoundCard
 from antinoise.deploy.deployed import deployed
@@ -71,7 +73,7 @@ def test_a_runaway_is_muted_and_its_recording_kept(fault, tmp_path):
         live(an.Fixed(MODEL, taps=64), AirCard(air=air), duration_s=4, record=tmp_path / "run.wav")
     except an.InputError as error:
         assert "ran away" in str(error) and not air.tracks()[2][:, -1000:].any()
-    else:  # unless the sample loop's guard has dealt with it first
+    else:  # unless the limiter has dealt with it first
         assert air.reduction_db() > -3
     assert an.load_audio(tmp_path / "run.wav").duration_s > 1
 
@@ -133,18 +135,18 @@ def test_a_dropped_period_is_counted_and_adaptation_holds():
     truth, reports = rig(500), []
     air, partner = Air(truth, hiss()), Partner()
     partner.offer = lambda report, spoiled: reports.append(spoiled)
-    controller = an.Auto(with_card(truth, block), taps=128, without="bank")
+    controller = Controller(with_card(truth, block), taps=128, step_size=0.002, coprocessor=Script(hop=512))
     loop = BlockLoop(controller, controller.model, partner)
-    loop.muted, filters = False, []
+    filters = []
     with AirCard(air=air, block_size=block, dropped=(lost,)).stream(RATE, loop.process) as stream:
         for number in range(lost + 8):
             if number == lost + 2:  # a command cannot end the hold early
-                partner.commands.append(Command("refined", "", step_size=0.001))
+                partner.commands.append(Command(step_size=0.001))
             stream.run_block()
             filters.append(loop.controller.filter)
     changed = np.flatnonzero([(a != b).any() for a, b in itertools.pairwise(filters)]) + 1
     assert loop.dropouts == 1 and list(changed[-6:]) == [lost - 2, lost - 1, *range(lost + 4, lost + 8)]
-    assert loop.controller.loop.state.registers["step_size"] == 0.001
+    assert loop.controller.loop.update.step_size == pytest.approx(0.001)
     assert 2 <= sum(reports) <= 4 and not reports[-1] and not any(reports[: lost * block // loop.hop - 1])
 
 

@@ -10,7 +10,7 @@ from deploy.air import RATE, Air, AirCard, hiss, path, rig, until, with_card
 
 import antinoise as an
 from antinoise.control.controller import Controller
-from antinoise.control.messages import Command
+from antinoise.control.messages import Command, Report
 from antinoise.deploy.live.block_loop import BlockLoop
 from antinoise.deploy.live.remote import RemoteCoprocessor
 
@@ -19,10 +19,9 @@ MODEL = with_card(rig(100), 64)
 
 def test_auto_learns_from_afar_and_the_loop_outlives_its_stall_and_its_death(caplog):
     air = Air(rig(100).replace(primary=path(110, -0.5, 0.4)), hiss())
-    controller = an.Auto(MODEL, taps=128, step_size=0, without="watchdog")
+    controller = an.Auto(MODEL, taps=128, step_size=0, without="supervisor")
     with closing(RemoteCoprocessor(controller)) as remote:
         loop = BlockLoop(controller, controller.model, remote)
-        loop.muted = False
         with AirCard(air=air).stream(RATE, loop.process) as stream:
 
             def run(seconds, in_step=False):
@@ -59,22 +58,23 @@ def test_it_hears_of_gaps_and_its_error_is_told(caplog):
             self.entries = []
 
         def gap(self):
-            self.entries.append("gap")
+            self.entries.append(-1)
 
         def respond(self, report):
-            self.entries.append(f"{report.reference[0, 0]:.0f}")
+            self.entries.append(report.reference[0, 0])
             if report.reference[0, 0] == 9:
                 raise ValueError("nine")
-            return Command("held", f"{os.getpid()} {' '.join(self.entries)}")
+            return Command(index=os.getpid(), filter=np.array([[self.entries]], float))
 
     controller = Controller(MODEL, taps=8, step_size=0, coprocessor=Diary())
     with closing(RemoteCoprocessor(controller)) as remote:
         for number, spoiled in ((1, False), (2, True), (3, False), (9, False)):
-            report = controller.loop.report()
+            report = Report(1, 1, 1, Diary.hop)
             report.reference[:] = number
             remote.offer(report, spoiled)
         until(lambda: "ValueError: nine" in caplog.text)
-        assert remote.commands[-1].reason == f"{remote.process.pid} 1 gap 3"
+        answer = remote.commands[-1]
+        assert answer.index == remote.process.pid and answer.filter.ravel().tolist() == [1, -1, 3]
     assert remote.process.pid != os.getpid() and not remote.process.is_alive()
 
 

@@ -154,9 +154,10 @@ def test_default_runs_leave_only_compiled_code_and_font_caches_at_home(tmp_path)
 @pytest.mark.parametrize("suffix", ["nbi", "nbc"])
 def test_an_emptied_cache_file_is_compiled_again(tmp_path, suffix):
     (script := tmp_path / "doubling.py").write_text(
-        "from antinoise.native.compiler import kernel\n"
-        "@kernel\ndef double(x): return 2 * x\n"
-        "print(double(21), sum(double.stats.cache_hits.values()))"
+        "from antinoise.native.compiler import compiled\n"
+        "from numba.core.event import install_recorder\n"
+        "@compiled\ndef double(x: int) -> int: return 2 * x\n"
+        "with install_recorder('numba:compile') as compiling: print(double(21), int(not compiling.buffer))"
     )
 
     def run():

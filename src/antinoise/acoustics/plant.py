@@ -10,6 +10,7 @@ from antinoise import limits
 from antinoise.acoustics.arrays import Array, frozen, real_array
 from antinoise.acoustics.resampling import resampled_paths
 from antinoise.errors import InputError
+from antinoise.pictures import Pictured
 
 _AXES = {
     "primary": "(microphones, references, taps)",
@@ -19,7 +20,7 @@ _AXES = {
 
 
 @dataclass(frozen=True, eq=False, init=False, repr=False)
-class Plant:
+class Plant(Pictured):
     """Impulse responses, with ``error = primary * reference - secondary * drive``.
 
     Args:
@@ -126,11 +127,6 @@ class Plant:
             return self
         rates = dict.fromkeys(self.paths, self.sample_rate)
         return self.replace(sample_rate=rate, **resampled_paths(self.paths, rates, rate))
-
-    def _repr_html_(self) -> str:
-        from antinoise.report.notebook import plant_html  # only a notebook pays for Matplotlib
-
-        return plant_html(self)
 
     def __repr__(self) -> str:
         paths = ", ".join(f"{name} {path.shape[2]} taps" for name, path in self.paths.items())

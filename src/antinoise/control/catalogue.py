@@ -4,7 +4,7 @@ from inspect import signature
 from typing import Any
 
 from antinoise.acoustics.plant import Plant
-from antinoise.control.auto.controller import Auto
+from antinoise.control.auto import Auto
 from antinoise.control.controller import Controller
 from antinoise.control.controllers import SFANC, Fixed, FxLMS, FxNLMS, Hybrid
 from antinoise.errors import InputError

@@ -1,5 +1,6 @@
 """A sample loop and a co-processor, joined."""
 
+import copy
 from collections import deque
 from typing import Any, TypeGuard
 
@@ -9,15 +10,17 @@ from numpy.typing import ArrayLike
 from antinoise import limits
 from antinoise.acoustics.arrays import Array, fit_length
 from antinoise.acoustics.plant import Plant
-from antinoise.control.events import Event, record
-from antinoise.control.loop.stepping import step_columns, step_one
-from antinoise.control.messages import Command, Coprocessor
-from antinoise.control.sample_loop import SampleLoop
+from antinoise.control.events import Event, describe, record
+from antinoise.control.messages import Command, Coprocessor, Report, Status
+from antinoise.control.sample.exchange import Exchange, commit_command, end_hop, read_report, stage_command
+from antinoise.control.sample.loop import Loop, bad_samples
+from antinoise.control.sample.stepping import step_columns, step_one
+from antinoise.control.settings import Settings
 from antinoise.design.bank import Bank
 from antinoise.errors import InputError
-from antinoise.native.compiler import entry_point
+from antinoise.native.compiler import entry
 
-_IDLE_HOP = 16_384  # how often the log is emptied when no co-processor reads it
+_IDLE_HOP = 2**24  # with no co-processor, a hop only counts time
 _EVENTS_KEPT = 64
 
 
@@ -32,7 +35,10 @@ class Controller:
         bank: The filters that a command's index refers to.
         coprocessor: The frame-rate half, if any.
         normalised: Whether the step is divided by the filtered reference's power.
-        guarded: Whether the sample loop removes sensor offsets, fades in, and ducks a runaway.
+        limited: Whether the sample loop has the limiter, and removes the sensors' offsets.
+        learns: Whether the co-processor sends paths, probe noise and step sizes.
+        adaptive: Whether the sample loop has an update rule at all.
+        hop: Samples between reports, if there is no co-processor to say.
     """
 
     selector_name: str | None = None
@@ -47,42 +53,79 @@ class Controller:
         bank: Bank | None = None,
         coprocessor: Coprocessor | None = None,
         normalised: bool = True,
-        guarded: bool = False,
+        settings: Settings | None = None,
+        limited: bool = False,
+        learns: bool = False,
+        adaptive: bool = True,
+        hop: int = _IDLE_HOP,
     ) -> None:
-        if not 0 <= step_size < np.inf:
-            raise InputError(f"the step size must be zero or more, not {step_size}")
-        self.model, self.bank, self.coprocessor = model, bank, coprocessor
-        self.normalised, self.guarded = normalised, guarded
-        self.taps, self.step_size = limits.checked_taps(taps), float(step_size)
+        self.model, self.bank, self.coprocessor, self.settings = (
+            model,
+            bank,
+            coprocessor,
+            settings or Settings(),
+        )
+        self.normalised, self.limited, self.learns, self.adaptive = normalised, limited, learns, adaptive
+        self.taps, self._step_size = limits.checked_taps(taps), step_size
         zeros = np.zeros((model.speakers, model.references, 1), np.float32)
         self.start = fit_length(zeros if start is None else start, self.taps)
-        self.hop = _IDLE_HOP if coprocessor is None else coprocessor.hop
+        self.hop = hop if coprocessor is None else coprocessor.hop
         self.reset()
 
     def reset(self) -> None:
         """Forget everything heard and learned."""
-        self.loop = SampleLoop(
-            self.model, self.taps, self.hop, self.bank, normalised=self.normalised, guarded=self.guarded
+        model = with_room_to_learn(self.model, self.settings) if self.learns else self.model
+        self.loop = Loop(
+            model,
+            self.start,
+            self.bank,
+            self.hop,
+            normalised=self.normalised,
+            limiter=self.settings if self.limited else None,
+            adaptive=self.adaptive,
+            logging=self.coprocessor is not None,
+            learns=self.learns,
         )
-        self.loop.obey(Command("started", "reset", filter=self.start, step_size=self.step_size))
+        self.mailbox = Exchange(self.loop)
+        self._report = Report(model.references, model.speakers, model.microphones, self.loop.log.shape[2])
         self.events: deque[Event] = deque(maxlen=_EVENTS_KEPT)  # the latest; a Run has all of its own
-        self.echo: Any = None  # the sound still in the air when the last simulation ended
         self._hops = 0
-        self._held_back: Command | None = None
+        self._staged: tuple[str, str, int | None] | None = None  # the words for a command that waits
         self._step: Any = None
-        self._step_columns: Any = None
+        if self.limited:
+            self.obey(Command(secondary=self.secondary))  # the limiter looks ahead through it
         if self.coprocessor is not None:
             self.coprocessor.reset()
+        self.step_size = self._step_size
+
+    @property
+    def step_size(self) -> float:
+        """Equation 7's mu. A new value acts from the next sample, or for `Auto` from the next command."""
+        return self._step_size
+
+    @step_size.setter
+    def step_size(self, step_size: float) -> None:
+        if not 0 <= step_size < np.inf:
+            raise InputError(f"the step size must be zero or more, not {step_size}")
+        self._step_size = self.mailbox.own_step_size = float(step_size)
+        if self.adaptive and not self.learns:
+            self.obey(Command(step_size=step_size))
 
     @property
     def filter(self) -> Array:
         """The control filter now, (speakers, references, taps)."""
-        return self.loop.filter
+        return self.loop.filter.coefficients
+
+    @property
+    def status(self) -> Status:
+        loop = self.loop
+        ducks, strikes = (loop.limiter.ducks, loop.limiter.strikes) if self.limited else (0, 0)
+        return Status(entry(bad_samples)(loop), loop.clipped_samples, ducks, strikes)
 
     @property
     def elapsed_s(self) -> float:
         """The time since the last reset."""
-        return (self._hops * self.hop + int(self.loop.state.registers["logged"][0])) / self.model.sample_rate
+        return (self._hops * self.hop + self.loop.logged) / self.model.sample_rate
 
     def step(self, x: Any, e: Any) -> Any:
         """The drive for one sample, from the reference now and the error one sample ago.
@@ -91,12 +134,12 @@ class Controller:
         Air adds, so the speaker gets the negative of the result.
         """
         try:
-            y = self._step(self.loop.state, x, e)
+            y = self._step(self.loop, x, e)
         except TypeError:  # arrays, several channels, or the first call
             return self._step_any(x, e)
         if y != y:
             self.exchange()
-            y = self._step(self.loop.state, x, e)
+            y = self._step(self.loop, x, e)
         return y
 
     def process(self, x: ArrayLike, e: ArrayLike) -> Array:
@@ -110,40 +153,64 @@ class Controller:
                 f"as (channels, time) and equally long, not {x.shape} and {e.shape}"
             )
         y = np.empty((model.speakers, length), np.float32)
-        state, done = self.loop.state, 0
-        if self._step_columns is None:
-            self._step_columns = entry_point(step_columns, state, x, e, y, done)
-        while (done := self._step_columns(state, x, e, y, done)) < length:
+        done = 0
+        while (done := step_columns(self.loop, x, e, y, done)) < length:
             self.exchange()
         return y[0] if flat and model.speakers == 1 else y
 
+    def obey(self, command: Command) -> None:
+        """Carry out a command at once. No other may be waiting for the end of a hop."""
+        entry(stage_command)(self.mailbox, command)
+        entry(commit_command)(self.mailbox)
+
+    def suspend_adaptation(self) -> Command:
+        """Hold the filter. Returns the command that undoes this."""
+        resume = Command(step_size=self.loop.update.step_size, lease=self.mailbox.lease_left)
+        self.obey(Command(step_size=0))
+        return resume
+
+    @property
+    def secondary(self) -> Array:
+        """The sample loop's model of the secondary path now, which a co-processor may have renewed."""
+        return self.loop.secondary.responses
+
     def exchange(self) -> Event | None:
         """At the end of a hop: send the report up, and carry out the command that is due."""
-        report = self.loop.report()
+        exchange, coprocessor = self.mailbox, self.coprocessor
+        entry(end_hop)(exchange, True)
         self._hops += 1
-        if self.coprocessor is None:
+        if coprocessor is None:
             return None
-        command = self.coprocessor.respond(report)
-        if self.coprocessor.late:
-            command, self._held_back = self._held_back, command
-        if command is None:
+        entry(read_report)(exchange, self._report)
+        words, self._staged = self._staged, None
+        if words is not None:
+            entry(commit_command)(exchange)
+        if (command := coprocessor.respond(self._report)) is not None:
+            entry(stage_command)(exchange, command)
+            self._staged = describe(command.reason, command.index)
+            if not coprocessor.late:
+                entry(commit_command)(exchange)
+                words, self._staged = self._staged, None
+        if words is None:
             return None
-        self.loop.obey(command)
         hop_s = self.hop / self.model.sample_rate
-        made_s = (self._hops - self.coprocessor.late) * hop_s
-        event = Event(made_s, self._hops * hop_s, command.action, command.reason, command.index)
+        event = Event((self._hops - coprocessor.late) * hop_s, self._hops * hop_s, *words)
         record(self.events, event)
         return event
 
     def _step_any(self, x: ArrayLike, e: ArrayLike) -> Any:
-        if self.loop.state.several or np.ndim(x) or np.ndim(e):
+        several = self.model.layout != "1x1x1"
+        if several or np.ndim(x) or np.ndim(e):
             y = self.process(np.asarray(x).reshape(-1, 1), np.asarray(e).reshape(-1, 1))[:, 0]
-            return y if self.loop.state.several or np.ndim(x) else float(y[0])
-        self._step = entry_point(step_one, self.loop.state, 0.0, 0.0)
+            return y if several or np.ndim(x) else float(y[0])
+        self._step = entry(step_one)
         return Controller.step(self, float(x), float(e))  # type: ignore[arg-type]
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_step": None, "_step_columns": None}  # machine code cannot be pickled
+        return vars(self) | {"_step": None}  # machine code cannot be pickled
+
+    def __copy__(self) -> "Controller":
+        return copy.deepcopy(self)  # two that shared one state would each hear the other's samples
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.model.layout}, {self.taps} taps, step size {self.step_size:g})"
@@ -152,3 +219,14 @@ class Controller:
 def is_built_in(controller: object) -> TypeGuard[Controller]:
     """Whether the compiled sample loop is all that runs at each sample: no `step` of the user's own."""
     return isinstance(controller, Controller) and type(controller).step is Controller.step
+
+
+def with_room_to_learn(model: Plant, settings: Settings) -> Plant:
+    """For a speaker that turns out to be later, and for a feedback path that was not given."""
+    spare = round(settings.spare_delay_s * model.sample_rate)
+    taps = min(model.secondary.shape[2] + spare, limits.MOST_PATH_TAPS)
+    feedback = np.zeros((model.references, model.speakers, 1)) if model.feedback is None else model.feedback
+    return model.replace(
+        secondary=fit_length(model.secondary, taps),
+        feedback=fit_length(feedback, max(taps, feedback.shape[2])),
+    )

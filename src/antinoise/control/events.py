@@ -1,7 +1,46 @@
 """The log of what a co-processor did, and why."""
 
 from collections.abc import MutableSequence
+from enum import IntEnum
 from typing import NamedTuple
+
+
+class Reason(IntEnum):
+    """All that a command can be for. `describe` puts it into words."""
+
+    REFINED = 0
+    BETTER_FILTER = 1
+    CHOSEN = 2
+    CHOSEN_AGAIN = 3
+    SILENT = 4
+    SAMPLES_LOST = 5
+    NO_PRIMARY = 6
+    RAN_AWAY = 7
+    REFERENCE_JUMPED = 8
+    PATHS_CHANGED = 9
+    NO_SPEAKER = 10
+    UNKNOWN_SPEAKER = 11
+    LEARNED = 12
+
+
+_WORDS = {
+    Reason.REFINED: ("refined", "the filter follows the noise and the paths"),
+    Reason.BETTER_FILTER: ("switched", "filter {} is clearly better"),
+    Reason.CHOSEN: ("switched", "the selector chose filter {}"),
+    Reason.CHOSEN_AGAIN: ("held", "the selector chose the same filter again"),
+    Reason.SILENT: ("held", "the reference is silent"),
+    Reason.SAMPLES_LOST: ("held", "samples were lost"),
+    Reason.NO_PRIMARY: ("held", "it is learning the primary path"),
+    Reason.RAN_AWAY: ("backed off", "control made it louder, so it is learning the paths"),
+    Reason.REFERENCE_JUMPED: (
+        "backed off",
+        "the reference rose without the noise, so it is learning the paths",
+    ),
+    Reason.PATHS_CHANGED: ("backed off", "the paths have changed, so it is learning them"),
+    Reason.NO_SPEAKER: ("backed off", "the speaker cannot be heard: it is off, far too quiet, or too late"),
+    Reason.UNKNOWN_SPEAKER: ("backed off", "the speaker's path is still unclear under the other sound"),
+    Reason.LEARNED: ("refined", "it has learned the paths"),
+}
 
 
 class Event(NamedTuple):
@@ -15,8 +54,14 @@ class Event(NamedTuple):
     hops: int = 1
 
 
+def describe(reason: Reason, index: int) -> tuple[str, str, int | None]:
+    """An event's action, reason and index."""
+    action, words = _WORDS[reason]
+    return action, words.format(index), index if index >= 0 else None
+
+
 def record(log: MutableSequence[Event], event: Event) -> None:
     if log and log[-1][2:5] == event[2:5]:
-        log[-1] = log[-1]._replace(hops=log[-1].hops + 1)
+        log[-1] = Event(*log[-1][:5], log[-1].hops + 1)
     else:
         log.append(event)

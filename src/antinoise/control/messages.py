@@ -4,6 +4,11 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from antinoise.acoustics.arrays import Array
+from antinoise.control.events import Reason
+from antinoise.native.parts import Part, Rows, aligned, zeros
+
+UNCHANGED = -1
+LEASE_HOPS = 8  # a co-processor that is silent for so long has stalled
 
 
 @dataclass(frozen=True, slots=True)
@@ -12,36 +17,78 @@ class Status:
 
     bad_samples: int  # non-finite inputs that were ignored
     clipped_samples: int  # drives held at the limit
-    ducks: int  # times that the guard turned the drive down
-    strikes: int  # against the loop, for running away again soon after a duck; zero once all is well
+    ducks: int  # times that the limiter turned the drive down to listen
+    strikes: int  # ducks that brought quiet; zero once all is well
 
 
-@dataclass(frozen=True, slots=True)
-class Report:
-    """Up, each hop. The three signals are (channels, hop), and their columns are simultaneous."""
+class Report(Part):
+    """Up, each hop. The signals are (channels, hop), and their columns are simultaneous."""
 
-    reference: Array  # with any known feedback taken out
-    error: Array
-    drive: Array
-    filter: Array  # (speakers, references, taps)
-    status: Status
+    reference: Rows  # with the modelled feedback taken out ...
+    leak: Rows  # ... by adding this
+    error: Rows
+    drive: Rows
+    probe: Rows  # the part of that which is the commands' noise
+    follows_gap: bool  # reports were lost before this one
+    step_size: float  # the controller's own
+    strikes: int
+    passed: float  # the mean gain that the limiter's looking ahead allowed
+
+    def __init__(self, references: int, speakers: int, microphones: int, hop: int) -> None:
+        self.reference, self.leak, self.error = (
+            zeros(references, hop),
+            zeros(references, hop),
+            zeros(microphones, hop),
+        )
+        self.drive, self.probe, self.passed = zeros(speakers, hop), zeros(speakers, hop), 1
 
 
-@dataclass(frozen=True, slots=True)
-class Command:
-    """Down, when there is news. What is None stays as it is."""
+class Command(Part):
+    """Down, when there is news. A number that is `UNCHANGED`, or an array that is not new, is ignored."""
 
-    action: str  # for the log: "switched", "refined", "held" or "backed off"
-    reason: str
-    index: int | None = None  # load this bank filter ...
-    filter: Array | None = None  # ... or this one, (speakers, references, taps)
-    fade: int = 0  # samples over which the filter and the gain change
-    gain: float | None = None
-    step_size: float | None = None
-    secondary: Array | None = None  # a new model, (microphones, speakers, taps)
-    off_gain: float | None = None  # for the guard: error power over reference power with control off
-    # For the guard: error peaks up to this power are not our doing. It ends a duck and clears the strikes.
-    bystander_power: float | None = None
+    reason: Reason  # for the log
+    index: int  # load this bank filter ...
+    filter: Rows  # ... or this one, (speakers, references, taps),
+    keep: float  # plus this much of the one in use
+    fade: int  # samples over which the filter and the gain change
+    gain: float
+    step_size: float
+    lease: int  # hops after which the controller's own step size comes back; 0 for never
+    secondary: Rows  # a new model, (microphones, speakers, taps)
+    feedback: Rows  # likewise, (references, speakers, taps)
+    probe: Rows  # noise to add to the next hop's drive, (speakers, hop)
+    new_filter: bool
+    new_secondary: bool
+    new_feedback: bool
+    new_probe: bool
+    off_gain: float  # for the limiter: error power over reference power with control off
+    bystander_power: float  # for the limiter: error peaks up to this are not the drive's doing
+    pardon: bool  # for the limiter: forget the strikes
+
+    def __init__(
+        self,
+        reason: Reason = Reason.REFINED,
+        *,
+        index: int = UNCHANGED,
+        fade: int = 0,
+        gain: float = UNCHANGED,
+        step_size: float = UNCHANGED,
+        lease: int = 0,
+        off_gain: float = UNCHANGED,
+        bystander_power: float = UNCHANGED,
+        pardon: bool = False,
+        **arrays: Array,
+    ) -> None:
+        self.reason, self.index, self.fade, self.gain, self.step_size = reason, index, fade, gain, step_size
+        self.lease, self.off_gain, self.bystander_power, self.pardon = (
+            lease,
+            off_gain,
+            bystander_power,
+            pardon,
+        )
+        for name, values in arrays.items():
+            setattr(self, name, aligned(values))
+            setattr(self, f"new_{name}", True)
 
 
 class Coprocessor(Protocol):
@@ -52,4 +99,5 @@ class Coprocessor(Protocol):
 
     def reset(self) -> None: ...
 
-    def respond(self, report: Report) -> Command | None: ...
+    def respond(self, report: Report) -> Command | None:
+        """Both messages are valid until the next call only."""

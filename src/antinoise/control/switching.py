@@ -4,6 +4,7 @@ from collections.abc import Callable
 from operator import index as as_index
 
 from antinoise.acoustics.arrays import Array
+from antinoise.control.events import Reason
 from antinoise.control.messages import Command, Report
 from antinoise.design.bank import Bank
 from antinoise.errors import InputError
@@ -42,9 +43,9 @@ class Switching:
 
     def respond(self, report: Report) -> Command:
         if not report.reference.any():
-            return Command("held", "the frame was silent")
-        index = ask(self.selector, report.reference, self.bank)
+            return Command(Reason.SILENT)
+        index = ask(self.selector, report.reference.copy(), self.bank)
         if index == self._index:
-            return Command("held", f"the selector chose filter {index} again")
+            return Command(Reason.CHOSEN_AGAIN)
         self._index = index
-        return Command("switched", f"the selector chose filter {index}", index=index, fade=self.fade)
+        return Command(Reason.CHOSEN, index=index, fade=self.fade)

@@ -1,6 +1,7 @@
 """What a controller becomes when it drives a real speaker."""
 
 import math
+from typing import Any
 
 from antinoise.acoustics.plant import Plant
 from antinoise.control.controller import Controller, is_built_in
@@ -11,9 +12,9 @@ DRIVE_LIMIT = 0.5  # of a sound card's full scale, for a plant that has none
 
 
 def deployed(
-    controller: Controller, coprocessor: Coprocessor | None = None, model: Plant | None = None
+    controller: Controller, coprocessor: Coprocessor | None = None, model: Plant | None = None, **changes: Any
 ) -> Controller:
-    """A fresh, guarded sample loop with the settings of `controller`, under another co-processor or none.
+    """A fresh sample loop like that of `controller`, with a limiter, under another co-processor or none.
 
     One that would wait in silence for its co-processor's first choice starts from the broadband filter,
     since that choice may never come.
@@ -21,16 +22,9 @@ def deployed(
     start = check_deployable(controller).start
     if controller.coprocessor is not None and controller.bank is not None and not start.any():
         start = controller.bank.filters[0]
-    return Controller(
-        model or controller.model,
-        taps=controller.taps,
-        step_size=controller.step_size,
-        start=start,
-        bank=controller.bank,
-        coprocessor=coprocessor,
-        normalised=controller.normalised,
-        guarded=True,
-    )
+    names = ("taps", "step_size", "bank", "normalised", "settings", "learns")
+    options: dict[str, Any] = {name: getattr(controller, name) for name in names} | {"start": start} | changes
+    return Controller(model or controller.model, coprocessor=coprocessor, limited=True, **options)
 
 
 def check_deployable(controller: object) -> Controller:

@@ -59,7 +59,7 @@ def check_size(taps: int, channels: int) -> None:
 def _first_column(correlation: Array) -> Array:
     if len(correlation) <= _SHORT:
         return solve_toeplitz(correlation, np.eye(1, len(correlation))[0])
-    from antinoise.native.levinson import first_column
+    from antinoise.dsp.durbin import first_column
 
     return first_column(correlation)
 

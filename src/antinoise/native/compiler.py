@@ -1,69 +1,137 @@
-"""How sample-rate code is compiled, and how it is cached between runs."""
+"""Compiling a function for the types that its annotations name, and caching the result between runs."""
 
+import dis
 import logging
-import zlib
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
-from pathlib import Path
-from typing import Any, TypeVar, cast
+from functools import cached_property, update_wrapper
+from types import ModuleType
+from typing import Any, TypeVar, cast, get_type_hints
 
 import numba
-from numba.core import caching, event
+import numpy as np
+from llvmlite.binding import add_symbol
+from numba import types
+from numba.core import errors, event
+from numba.extending import typeof_impl
+
+from antinoise.native.lowering import numba_type
+from antinoise.native.parts import RowsStruct
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_OPTIONS: dict[str, Any] = {
+OPTIONS: dict[str, Any] = {
     "fastmath": {"reassoc", "contract"},  # sums vectorise, and checks for NaN survive
     "error_model": "numpy",
-    "no_cfunc_wrapper": True,
-    "_nrt": False,  # kernels never allocate, so they need not count references at each sample
 }
-_PIECE_OPTIONS: dict[str, Any] = _OPTIONS | {"no_cpython_wrapper": True}
-_KERNEL_FOLDERS = ("native", "control/loop", "simulation/air")
+
+
+class Routine:
+    """A function in the subset. It is compiled when it is first called, from Python or from another.
+
+    Routines call one another by name, as C functions do. Left to itself, numba would compile a routine
+    again into each caller, and into each caller of that, which takes three times as long in all.
+    """
+
+    def __init__(self, function: Callable[..., Any], inline: bool) -> None:
+        self.function, self.inline = function, inline
+        update_wrapper(self, function)
+
+    @cached_property
+    def kinds(self) -> dict[str, Any]:
+        """Each parameter's annotation, and that of "return"."""
+        hints = get_type_hints(self.function, include_extras=True)
+        return hints | {"return": None} if hints["return"] is type(None) else hints
+
+    @property
+    def _signature(self) -> Any:
+        # Between routines a truth value is an integer, on whose width both sides agree.
+        *parameters, result = (numba_type(int if kind is bool else kind) for kind in self.kinds.values())
+        return result(*parameters)
+
+    @cached_property
+    def _callees(self) -> list[Any]:
+        """Their machine code, which must be loaded before this routine's."""
+        routines, last = [], None
+        for op in dis.get_instructions(self.function):
+            if op.opname == "LOAD_GLOBAL":
+                last = self.function.__globals__.get(op.argval)
+            else:
+                last = (
+                    getattr(last, op.argval)
+                    if isinstance(last, ModuleType) and op.opcode in dis.hasname
+                    else None
+                )
+            routines += [last] if isinstance(last, Routine) else []
+        return [routine._callees if routine.inline else routine._linked for routine in routines]
+
+    @cached_property
+    def _linked(self) -> Any:
+        assert self._callees is not None
+        code = _cached(
+            lambda cache: numba.cfunc(self._signature, cache=cache, **OPTIONS)(self.function), self.function
+        )
+        add_symbol(self._symbol, code.address)
+        return code
+
+    @property
+    def _symbol(self) -> str:
+        return f"{self.function.__module__}.{self.function.__name__}".replace(".", "_")
+
+    @cached_property
+    def numba_type(self) -> Any:
+        if not self.inline:
+            return types.ExternalFunction(self._symbol, self._signature)
+        options: dict[str, Any] = OPTIONS | {
+            "forceinline": True,
+            "no_cpython_wrapper": True,
+            "no_cfunc_wrapper": True,
+        }
+        self._dispatcher = numba.njit(self._signature, **options)(self.function)
+        return numba.typeof(self._dispatcher)
+
+    @cached_property
+    def entry(self) -> Callable[..., Any]:
+        """As Python calls it. It checks no types, which would cost more than a sample does."""
+        assert self._callees is not None
+        return cached_code(self.function, self._signature.args)  # not the same key in the cache as `_linked`
+
+    def __call__(self, *arguments: Any) -> Any:
+        return self.entry(*(RowsStruct.of(a) if isinstance(a, np.ndarray) else a for a in arguments))
+
+
+typeof_impl.register(Routine)(lambda routine, context: routine.numba_type)
+
+
+def compiled(function: Function) -> Function:
+    return cast(Function, Routine(function, inline=False))
 
 
 def inlined(function: Function) -> Function:
-    """A piece of a kernel. It can be called from compiled code only."""
-    return cast(Function, numba.njit(function, forceinline=True, **_PIECE_OPTIONS))
+    """Like `compiled`, for a function that is short or runs at every sample."""
+    return cast(Function, Routine(function, inline=True))
 
 
-def subroutine(function: Function) -> Function:
-    """Like `inlined`, for a piece too long to be worth compiling again at each call."""
-    return cast(Function, numba.njit(function, **_PIECE_OPTIONS))
+def entry(function: Callable[..., Any]) -> Callable[..., Any]:
+    """The machine code of a compiled function that takes parts and numbers only."""
+    return cast(Routine, function).entry
 
 
-def kernel(function: Callable[..., Any]) -> Any:
-    """A compiled function that Python calls, cached on disk."""
-    # numba names the cache after the function, and would miss a change in a piece from another file.
-    function.__qualname__ += f"_{_source_digest():08x}"
-    compiled: Any = numba.njit(function, **_OPTIONS)
-    with suppress(RuntimeError):  # no writable cache folder: compile at each start instead
-        compiled._cache = _QuickCache(function)
-    return compiled
+def cached_code(function: Callable[..., Any], signature: Any) -> Callable[..., Any]:
+    """Machine code that Python can call, from the cache on disk if it is there."""
+    return _cached(lambda cache: numba.njit(function, cache=cache, **OPTIONS).compile(signature), function)
 
 
-def entry_point(compiled: Any, *arguments: Any) -> Callable[..., Any]:
-    """The machine code for arguments like these. It skips the type checks, which cost more than a sample."""
-    return compiled.compile(tuple(map(numba.typeof, arguments)))
-
-
-@cache
-def _source_digest() -> int:
-    package = Path(__file__).parents[1]
-    files = sorted(file for folder in _KERNEL_FOLDERS for file in (package / folder).glob("*.py"))
-    return zlib.crc32(b"".join(file.read_bytes() for file in files))
-
-
-class _QuickCache(caching.FunctionCache):
-    """numba sets up its whole compiler before it reads the cache: 0.3 s that these kernels do not need."""
-
-    def load_overload(self, sig: Any, target_context: Any) -> Any:
-        try:
-            return self._load_overload(sig, target_context)
-        except Exception:  # a file that a crash emptied or cut short; unpickling fails in many ways
-            self.flush()
-            return None
+def _cached(build: Callable[[bool], Any], function: Callable[..., Any]) -> Any:
+    try:
+        return build(True)
+    except errors.NumbaError:
+        raise
+    except Exception:  # no folder can be written, or a crash has left a cache file empty or cut short
+        with suppress(RuntimeError, OSError):
+            numba.njit(function, cache=True).recompile()  # which empties its cache
+            return build(True)
+        return build(False)
 
 
 class _CompileNotice(event.Listener):
@@ -72,7 +140,7 @@ class _CompileNotice(event.Listener):
     def on_start(self, started: Any) -> None:
         if not self.said and started.data["dispatcher"].__module__.startswith("antinoise"):
             self.said = True
-            logging.getLogger("antinoise").info("Compiling the sample loop; later runs skip this.")
+            logging.getLogger("antinoise").info("Compiling the controllers; later runs skip this.")
 
     def on_end(self, ended: Any) -> None:
         pass

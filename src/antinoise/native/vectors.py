@@ -1,88 +1,134 @@
-"""A vector of `LANES` floats that lives in registers.
+"""Vectors of floats that live in registers, with the arithmetic operators.
 
-numba vectorises a loop along one index only, and filtering written that way waits on memory. With
-this type a kernel keeps a whole block of outputs in registers, and runs at the multiplier's pace.
-LLVM splits it into whatever the processor has: SSE, AVX, AVX-512 or NEON.
+numba vectorises few loops by itself, and filtering written for it waits on memory. With this type a
+routine keeps a whole block of values in registers. LLVM splits it into whatever the processor has: SSE,
+AVX, AVX-512 or NEON. In C a vector is one float, and both widths are 1.
 """
 
-from typing import Any
+import operator
+from typing import Annotated, Any, Final
 
 from llvmlite import ir
-from numba import extending, types
-from numba.core import cgutils
-from numba.extending import models, register_model
+from numba import types
 
-intrinsic: Any = extending.intrinsic  # its stubs do not drop the typing context from the signature
+from antinoise.native.lowering import api, floats, register_value
 
-LANES = 32
-_VECTOR = ir.VectorType(ir.FloatType(), LANES)
+LANES: Final = 16  # for whole arrays, whose lengths are multiples of this
+BLOCK: Final = 32  # for blocks of samples
 
 
 class _VectorType(types.Type):
-    pass
+    def __init__(self, width: int) -> None:
+        self.width = width
+        super().__init__(f"vector{width}")
 
 
-vector = _VectorType(name="vector")
+register_value(_VectorType, lambda kind: ir.VectorType(ir.FloatType(), kind.width))
+Vector = Annotated[Any, _VectorType(LANES)]
+_FLAGS = ("contract", "reassoc")
 
 
-@register_model(_VectorType)
-class _VectorModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, numba_type: Any) -> None:
-        super().__init__(manager, numba_type, _VECTOR)
+def _loader(width: int) -> Any:
+    def load(typing: Any, values: Any, at: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            vector = context.get_value_type(signature.return_type)
+            first = builder.gep(arguments[0], [arguments[1]], inbounds=True)
+            return builder.load(builder.bitcast(first, vector.as_pointer()), align=4)
+
+        return _VectorType(width)(floats, types.int64), emit
+
+    return api.intrinsic(load)
 
 
-@intrinsic
-def address(typing: Any, array: Any, index: Any) -> Any:
-    """A pointer to ``array[index]``. It can be indexed in turn, and nothing checks its bounds."""
+def _widen(context: Any, builder: Any, value: Any, kind: Any, wanted: Any) -> Any:
+    """A number in every lane. A vector stays as it is."""
+    if kind == wanted:
+        return value
+    lane = ir.IntType(32)
+    empty = context.get_value_type(wanted)(ir.Undefined)
+    first = builder.insert_element(empty, context.cast(builder, value, kind, types.float32), lane(0))
+    return builder.shuffle_vector(first, empty, ir.VectorType(lane, wanted.width)(None))
+
+
+def _repeater(width: int) -> Any:
+    def repeat(typing: Any, value: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            return _widen(context, builder, arguments[0], types.float32, signature.return_type)
+
+        return _VectorType(width)(types.float32), emit
+
+    return api.intrinsic(repeat)
+
+
+load, load_block = _loader(LANES), _loader(BLOCK)  # (values, at): ``values[at : at + width]``
+repeat, repeat_block = _repeater(LANES), _repeater(BLOCK)  # (value): in every lane
+
+
+@api.intrinsic
+def store(typing: Any, values: Any, at: Any, vector: Any) -> Any:
+    """``values[at : at + width] = vector``."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        parts = zip(cgutils.unpack_tuple(builder, arguments[1]), index, strict=True)
-        indices = [context.cast(builder, value, kind, types.intp) for value, kind in parts]
-        opened = context.make_array(array)(context, builder, arguments[0])
-        return cgutils.get_item_pointer(context, builder, array, opened, indices)
-
-    return types.CPointer(array.dtype)(array, index), emit
-
-
-def _vector_at(builder: Any, pointer: Any, offset: Any) -> Any:
-    return builder.bitcast(builder.gep(pointer, [offset]), _VECTOR.as_pointer())
-
-
-@intrinsic
-def load(typing: Any, pointer: Any, offset: Any) -> Any:
-    """``pointer[offset : offset + LANES]``."""
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.load(_vector_at(builder, *arguments), align=4, typ=_VECTOR)
-
-    return vector(types.CPointer(types.float32), types.intp), emit
-
-
-@intrinsic
-def store(typing: Any, pointer: Any, offset: Any, values: Any) -> Any:
-    """``pointer[offset : offset + LANES] = values``."""
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        builder.store(arguments[2], _vector_at(builder, *arguments[:2]), align=4)
+        first = builder.gep(arguments[0], [arguments[1]], inbounds=True)
+        builder.store(arguments[2], builder.bitcast(first, arguments[2].type.as_pointer()), align=4)
         return context.get_dummy_value()
 
-    return types.none(types.CPointer(types.float32), types.intp, vector), emit
+    return types.none(floats, types.int64, vector), emit
 
 
-@intrinsic
-def zeros(typing: Any) -> Any:
-    return vector(), lambda *_: _VECTOR(None)
-
-
-@intrinsic
-def add_product(typing: Any, total: Any, scale: Any, values: Any) -> Any:
-    """``total + scale * values``, for a scalar `scale`."""
+@api.intrinsic
+def total(typing: Any, vector: Any) -> Any:
+    """The sum of the lanes."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        lane = ir.IntType(32)
-        first = builder.insert_element(_VECTOR(ir.Undefined), arguments[1], lane(0))
-        scales = builder.shuffle_vector(first, first, ir.VectorType(lane, LANES)(None))
-        product = builder.fmul(scales, arguments[2], flags=("contract",))
-        return builder.fadd(arguments[0], product, flags=("contract",))
+        value, width, lane = arguments[0], vector.width, ir.IntType(32)
+        while width := width // 2:
+            low, high = (ir.VectorType(lane, width)(list(range(at, at + width))) for at in (0, width))
+            value = builder.fadd(*(builder.shuffle_vector(value, value, half) for half in (low, high)))
+        return builder.extract_element(value, lane(0))
 
-    return vector(vector, types.float32, vector), emit
+    return types.float32(vector), emit
+
+
+@api.intrinsic
+def transpose_tile(typing: Any, out: Any, out_stride: Any, values: Any, stride: Any) -> Any:
+    """``out[j * out_stride + i] = values[i * stride + j]``, for i and j below `LANES`."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        def rows(first: Any, step: Any) -> list[Any]:
+            starts = (builder.gep(first, [builder.mul(step, step.type(i))]) for i in range(LANES))
+            return [builder.bitcast(at, ir.VectorType(ir.FloatType(), LANES).as_pointer()) for at in starts]
+
+        half, picks = LANES // 2, ir.VectorType(ir.IntType(32), LANES)
+        zips = [picks([at + i // 2 + i % 2 * LANES for i in range(LANES)]) for at in (0, half)]
+        tile = [builder.load(row, align=4) for row in rows(*arguments[2:])]
+        for _ in range(half.bit_length()):  # each round of interleaving moves one bit of the index
+            tile = [
+                builder.shuffle_vector(tile[i], tile[i + half], pick) for i in range(half) for pick in zips
+            ]
+        for vector, row in zip(tile, rows(*arguments[:2]), strict=True):
+            builder.store(vector, row, align=4)
+        return context.get_dummy_value()
+
+    return types.none(floats, types.int64, floats, types.int64), emit
+
+
+def _operator(functions: tuple[Any, ...], instruction: str) -> None:
+    def typer(a: Any, b: Any) -> Any:
+        return next((kind for kind in (a, b) if isinstance(kind, _VectorType)), None)
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        pairs = zip(arguments, signature.args, strict=True)
+        a, b = (_widen(context, builder, value, kind, signature.return_type) for value, kind in pairs)
+        return getattr(builder, instruction)(a, b, flags=_FLAGS)
+
+    for function in functions:
+        api.type_callable(function)(lambda context: typer)
+        for kinds in ((_VectorType, _VectorType), (_VectorType, types.Number), (types.Number, _VectorType)):
+            api.lower_builtin(function, *kinds)(emit)
+
+
+_operator((operator.add, operator.iadd), "fadd")
+_operator((operator.sub, operator.isub), "fsub")
+_operator((operator.mul, operator.imul), "fmul")
+_operator((operator.truediv, operator.itruediv), "fdiv")

@@ -1,6 +1,7 @@
 """How plants, runs and comparisons show themselves in a notebook."""
 
 from collections.abc import Sequence
+from functools import singledispatch
 
 from matplotlib.figure import Figure
 
@@ -12,6 +13,12 @@ from antinoise.simulation.result import Result
 from antinoise.simulation.run import Run
 
 
+@singledispatch
+def picture_html(thing: object) -> str:
+    raise NotImplementedError
+
+
+@picture_html.register
 def plant_html(plant: Plant) -> str:
     """Its channels, and its paths in time and in frequency."""
     rows = [
@@ -23,6 +30,7 @@ def plant_html(plant: Plant) -> str:
     return _card(f"Plant: {wording.channels(plant)}{limit}", [], (["Path", "Taps", "Length"], rows), drawings)
 
 
+@picture_html.register
 def run_html(run: Run) -> str:
     """Its outcome and measures, its waveforms, and its reduction over time."""
     result = Result(run, "Run")
@@ -30,6 +38,7 @@ def run_html(run: Run) -> str:
     return _card(f"Run: {run.outcome}", sentences, wording.table([result]), [figures.run_overview(result)])
 
 
+@picture_html.register
 def comparison_html(comparison: Comparison) -> str:
     """The verdict, the table, and the reduction over time."""
     sentences = [*wording.context(comparison), *wording.warnings(comparison)]

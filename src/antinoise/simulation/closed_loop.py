@@ -11,12 +11,8 @@ from antinoise.acoustics.arrays import LARGEST_VALUE
 from antinoise.acoustics.plant import Plant
 from antinoise.acoustics.signal import Signal
 from antinoise.control.controller import Controller, is_built_in
-from antinoise.simulation.air.propagation import (
-    Tracks,
-    new_air,
-    recently_played,
-)
-from antinoise.simulation.drivers import Compiled, Interpreted, Steps
+from antinoise.simulation.air.propagation import Air, Tracks
+from antinoise.simulation.drivers import Compiled, Interpreted, Steps, echo_of
 from antinoise.simulation.run import Run
 from antinoise.simulation.world import World
 
@@ -53,7 +49,7 @@ def simulate(
         seed: For the microphone noise.
         progress: Called with the fraction done.
     """
-    echo = controller.echo if isinstance(controller, Controller) else None
+    echo = echo_of(controller)
     world = World(
         noise,
         plant,
@@ -80,18 +76,27 @@ def run_in(world: World, controller: Steps, progress: Progress | None = None) ->
     loudest = sum(max(s.max(initial=0), -s.min(initial=0)) for s in (world.disturbance, world.extra))
     played, n = driver.played, 0
     for _, stop, true_plant in world.stretches:
-        air = new_air(true_plant, played, world.saturation, min(RUNAWAY * loudest or np.inf, LARGEST_VALUE))
-        while n < stop and not air.registers["diverged"][0]:
+        air = Air(true_plant, played, world.saturation, min(RUNAWAY * loudest or np.inf, LARGEST_VALUE))
+        while n < stop and not air.diverged:
             n = driver.advance(air, tracks, n, min(stop, n + _SAMPLES_BETWEEN_PROGRESS))
             if progress:
                 progress(n / length)
-        played = recently_played(air)
+        played = air.recently_played
         if n < stop:
             drive[:, n:], error[:, n:] = 0, world.disturbance[:, n:]
             break
     events, clipped = driver.finish(played)
     diverged_at_s = n / plant.sample_rate if n < length else None
-    return Run(world.disturbance, drive, error, plant.sample_rate, events, clipped, diverged_at_s)
+    return Run(
+        world.disturbance,
+        drive,
+        error,
+        plant.sample_rate,
+        events,
+        clipped,
+        diverged_at_s,
+        history=driver.history,
+    )
 
 
 def with_remedy(run: Run, world: World, controller: Steps) -> Run:

@@ -12,6 +12,7 @@ from antinoise.control.controllers import PAPER_TAPS
 from antinoise.control.switching import Selector
 from antinoise.design.bank import Bank
 from antinoise.errors import InputError
+from antinoise.pictures import Pictured
 from antinoise.simulation import hindsight
 from antinoise.simulation.closed_loop import Progress
 from antinoise.simulation.contenders import (
@@ -33,7 +34,7 @@ _CLEARLY_DB = 3.0
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Comparison:
+class Comparison(Pictured):
     """``comparison["hybrid"]`` is that controller's `Result`."""
 
     results: dict[str, Result]
@@ -78,11 +79,6 @@ class Comparison:
             "bound": bound,
             "notes": list(self.notes),
         }
-
-    def _repr_html_(self) -> str:
-        from antinoise.report.notebook import comparison_html  # only a notebook pays for Matplotlib
-
-        return comparison_html(self)
 
     def __repr__(self) -> str:
         return "\n".join(f"{result.label}: {result.outcome}" for result in self.results.values())

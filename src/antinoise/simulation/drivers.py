@@ -1,17 +1,18 @@
 """The two ways in which a simulation calls a controller."""
 
 from typing import Any, NamedTuple, Protocol
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from antinoise.acoustics.arrays import Array
+from antinoise.control.auto import AutoCoprocessor
 from antinoise.control.controller import Controller
 from antinoise.control.events import Event, record
 from antinoise.errors import InputError
-from antinoise.native.buffers import aligned_zeros
-from antinoise.native.compiler import entry_point
-from antinoise.native.vectors import LANES
+from antinoise.native.compiler import entry
 from antinoise.simulation.air.propagation import Air, Tracks, close_loop, play_sample
+from antinoise.simulation.history import History
 from antinoise.simulation.world import World
 
 
@@ -28,6 +29,13 @@ class Echo(NamedTuple):
     played: Array
 
 
+_ECHOES: WeakKeyDictionary[object, Echo] = WeakKeyDictionary()  # by sample loop, which a reset replaces
+
+
+def echo_of(controller: Steps) -> Echo | None:
+    return _ECHOES.get(controller.loop) if isinstance(controller, Controller) else None
+
+
 class Compiled:
     """Drives one of our controllers: compiled from one hop to the next."""
 
@@ -35,30 +43,37 @@ class Compiled:
         plant = world.plant
         plant.check_model(controller.model)
         self._controller, self._world = controller, world
-        self._start_s, self._clipped = controller.elapsed_s, controller.loop.status.clipped_samples
-        self._echo = controller.echo or Echo(world.noise[:, :0], np.zeros((plant.speakers, 0)))
+        self._start_s, self._clipped = controller.elapsed_s, controller.status.clipped_samples
+        self._echo = echo_of(controller) or Echo(world.noise[:, :0], np.zeros((plant.speakers, 0)))
         self._events: list[Event] = []
-        self._close_loop: Any = None
+        auto = controller.coprocessor
+        self._auto = auto if isinstance(auto, AutoCoprocessor) else None
+        self.history = None if self._auto is None else History(self._auto, world.length / plant.sample_rate)
         self.played = np.pad(self._echo.played, [(0, 0), (world.path_taps, 0)])[:, -world.path_taps :]
 
     def advance(self, air: Air, tracks: Tracks, n: int, stop: int) -> int:
-        loop = self._controller.loop.state
-        self._close_loop = self._close_loop or entry_point(close_loop, loop, air, tracks, n, stop)
-        while (n := self._close_loop(loop, air, tracks, n, stop)) < stop and not air.registers["diverged"][0]:
+        loop, run = self._controller.loop, entry(close_loop)
+        while (n := run(loop, air, tracks, n, stop)) < stop and not air.diverged:
             if event := self._controller.exchange():
                 made_s, applied_s = (round(time_s - self._start_s, 9) for time_s in event[:2])
                 record(self._events, Event(made_s, applied_s, *event[2:]))
+                if self._auto and self.history:
+                    self.history.follow(self._auto, applied_s)
         return n
 
     def finish(self, played: Array) -> tuple[tuple[Event, ...], int]:
         taps = self._world.path_taps
+        if self._auto and self.history:
+            self.history.follow(self._auto, round(self._controller.elapsed_s - self._start_s, 9), last=True)
         noise = np.hstack([self._echo.noise, self._world.noise[:, -taps:]])[:, -taps:]
-        self._controller.echo = Echo(noise, played)
-        return tuple(self._events), self._controller.loop.status.clipped_samples - self._clipped
+        _ECHOES[self._controller.loop] = Echo(noise, played)
+        return tuple(self._events), self._controller.status.clipped_samples - self._clipped
 
 
 class Interpreted:
     """Drives any object with a `step`, one Python call a sample."""
+
+    history = None
 
     def __init__(self, controller: Steps, world: World) -> None:
         if isinstance(controller, type) or not callable(getattr(controller, "step", None)):
@@ -66,22 +81,23 @@ class Interpreted:
                 f"a controller is an object with step(x, e), such as Auto(plant), not {controller!r}"
             )
         self._step, self._plant = controller.step, world.plant
-        self._inputs = aligned_zeros(world.plant.references + world.plant.microphones, LANES)
         self.played = np.zeros((world.plant.speakers, world.path_taps))
 
     def advance(self, air: Air, tracks: Tracks, start: int, stop: int) -> int:
-        plant, inputs, single = self._plant, self._inputs, self._plant.layout == "1x1x1"
-        play, x, e = (
-            entry_point(play_sample, air, tracks, 0, True, inputs),
-            *np.split(inputs[:, 0], [plant.references]),
+        plant, single, drive, play = (
+            self._plant,
+            self._plant.layout == "1x1x1",
+            tracks.drive,
+            entry(play_sample),
         )
-        play(air, tracks, start, False, inputs)
+        x, e = np.split(tracks.heard[:, 0], [plant.references])
+        play(air, tracks, start, False)
         for n in range(start, stop):
             y = self._step(x.item(), e.item()) if single else self._step(x.astype(float), e.astype(float))
             if y is None or (type(y) is not float and np.size(y) != plant.speakers):
                 raise InputError(f"step must return {plant.speakers} drive sample(s), not {y!r}")
-            tracks.drive[:, n] = y
-            if not play(air, tracks, n + 1, True, inputs):
+            drive[:, n] = y
+            if not play(air, tracks, n + 1, True):
                 return n
         return stop
 

@@ -75,7 +75,7 @@ class Result:
         self.label, self.settings, self.changes_s = label, settings or {}, changes_s
         self.off, self.on = off or Sound(run.disturbance, run.sample_rate), Sound(run.error, run.sample_rate)
         self.run: Run | None = None  # the full signals, if the comparison kept them
-        self.outcome, self.events = run.outcome, run.events
+        self.outcome, self.events, self.history = run.outcome, run.events, run.history
         self.diverged_at_s, self.stable_step_size = run.diverged_at_s, run.stable_step_size
         self.reduction_db = run.reduction_db()
         self.mean_reduction_db = self._mean(self.reduction_db)
@@ -157,7 +157,7 @@ class Result:
 
     def as_dict(self) -> dict[str, Any]:
         """Plain values, fit for JSON. Of a long log, the first switches and back-offs are listed."""
-        events = self.events
+        events, states = self.events, list(self.history.states.items()) if self.history else []
         if len(events) > _EVENTS_LISTED:
             events = tuple(e for e in events if e.action in ("switched", "backed off"))[:_EVENTS_LISTED]
         return {
@@ -181,6 +181,7 @@ class Result:
             "actions": self.actions,
             "events": [event._asdict() for event in events],
             "events_left_out": len(self.events) - len(events),
+            "states": [{"from_s": s, "state": state.name.lower()} for s, state in states[:_EVENTS_LISTED]],
         }
 
     def _mean(self, reductions: Array) -> float | None:

@@ -7,10 +7,12 @@ import numpy as np
 from antinoise.acoustics import metrics
 from antinoise.acoustics.arrays import Array
 from antinoise.control.events import Event
+from antinoise.pictures import Pictured
+from antinoise.simulation.history import History
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Run:
+class Run(Pictured):
     """Signals are float32, (channels, time).
 
     A run that diverges is switched off there: from then on the drive is zero, and there is no reduction
@@ -25,6 +27,7 @@ class Run:
     clipped_samples: int = 0  # drives held at the limit
     diverged_at_s: float | None = None
     stable_step_size: float | None = None  # for a diverged run, a step size that was seen to hold
+    history: History | None = None  # the estimator's paths and the supervisor's states, for `Auto`
 
     def reduction_db(self, window_s: float = 1.0) -> Array:
         """The reduction in each whole window. NaN where it was silent, and from a divergence on."""
@@ -47,11 +50,6 @@ class Run:
             return f"diverged at {self.diverged_at_s:.2f} s; {remedy}"
         mean = self.mean_reduction_db
         return "silent" if mean is None else f"{mean:.1f} dB mean reduction"
-
-    def _repr_html_(self) -> str:
-        from antinoise.report.notebook import run_html  # only a notebook pays for Matplotlib
-
-        return run_html(self)
 
     def __repr__(self) -> str:
         return f"Run({self.error.shape[1] / self.sample_rate:.3g} s: {self.outcome})"

@@ -24,8 +24,11 @@ def command(
     drive_limit: Annotated[
         float | None, typer.Option(metavar="PEAK", help="The largest drive. Needed unless the plant has one.")
     ] = None,
+    prefix: Annotated[
+        str, typer.Option("--name", metavar="NAME", help="Starts the names of the files and of the C calls.")
+    ] = "antinoise",
 ) -> None:
-    """Write the sample-rate controller as C99, with its tables and a self-test."""
+    """Write the controller as C99, with its tables and a self-test."""
     from antinoise.deploy.c.export import export
     from antinoise.files.stored import load_plant
 
@@ -33,10 +36,12 @@ def command(
     if drive_limit is not None:
         plant = plant.replace(drive_limit=drive_limit)
     controller = open_controller(name, plant, taps, step_size, bank_file, selector_file)
-    cost = export(controller, out, inputs=[plant_file, bank_file, selector_file])
+    cost = export(controller, out, name=prefix, inputs=[plant_file, bank_file, selector_file])
     print(f"Wrote {name.lower()} for {plant_file} ({plant.layout} at {plant.sample_rate} Hz) to {out}.")
     print(
         f"It takes {cost.state_bytes:,} bytes of state, {cost.table_bytes:,} of tables, and "
         f"{cost.macs_per_sample:,} multiply-accumulates a sample."
     )
-    print(f"Air adds, so the speaker gets -y. {out / 'antinoise.md'} has the rest.")
+    if cost.most_work_macs_per_hop:
+        print(f"Call {prefix}_work from the main loop: it does the learning.")
+    print(f"Air adds, so the speaker gets -y. {out / prefix}.md has the rest.")

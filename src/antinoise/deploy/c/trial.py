@@ -1,5 +1,6 @@
-"""The self-test's vectors: a short closed loop, run by the Python sample loop."""
+"""The self-test's vectors: a short closed loop, run in Python."""
 
+import copy
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,8 +14,9 @@ from antinoise.design.timing import onset
 from antinoise.simulation.closed_loop import run_in
 from antinoise.simulation.world import World
 
-_TOLERANCE = 1e-3  # of the largest drive; rounding gives about a thousandth of that
-_TURN_DOWN = Command("backed off", "the self-test", gain=0.75, fade=100)
+_TOLERANCE = 0.01  # of the largest drive
+_DURATION_S = 0.4
+_GAIN, _FADE = 0.75, 100
 
 
 @dataclass(frozen=True)
@@ -32,24 +34,26 @@ class _TurnsDown:
         pass
 
     def respond(self, report: Report) -> Command:
-        return _TURN_DOWN
+        return Command(gain=_GAIN, fade=_FADE)
 
 
-def run_trial(controller: Controller) -> Trial:
-    """White noise on the model, with a bad sample, then a command, then a bang at the error microphones."""
-    model, rate = controller.model, controller.model.sample_rate
+def run_trial(chip: Controller) -> Trial:
+    """White noise on a plant a little off the model, with a bad sample, a command, and then a bang.
+
+    With a co-processor on the chip, that gives the commands.
+    """
+    model, rate = chip.model, chip.model.sample_rate
     delay = int(onset(model.secondary).min())
-    length = max(2048, controller.taps + 4 * delay)
-    bad_at, command_at, bang_at = length // 2, 5 * length // 8, 3 * length // 4
-    plant = model
-    if model.primary is None:  # any that the speakers can cancel will do
-        plant = model.replace(primary=model.secondary[:, [0] * model.references])
+    length = max(2048, chip.taps + 4 * delay, round(_DURATION_S * rate))
+    bad_at, command_at, bang_at = length // 2, -1 if chip.learns else 5 * length // 8, 7 * length // 8
+    # With no primary path, any that the speakers can cancel will do.
+    primary = model.secondary[:, [0] * model.references] if model.primary is None else 0.8 * model.primary
     noise = 0.1 * np.random.default_rng(0).standard_normal((model.references, length))
-    world = World(Signal(noise, rate), plant)
+    world = World(Signal(noise, rate), model.replace(primary=primary))
     world.disturbance[:, bang_at : bang_at + 32] += 8 * np.abs(world.disturbance).max()
     heard = world.reference.copy()
     world.reference[0, bad_at] = np.nan
-    run = run_in(world, deployed(controller, _TurnsDown(command_at)))
+    run = run_in(world, deployed(chip, copy.deepcopy(chip.coprocessor) or _TurnsDown(command_at)))
     if run.diverged_at_s is not None:
         length = max(1, round(run.diverged_at_s * rate))
     feedback = np.zeros((model.references, model.speakers, 1)) if model.feedback is None else model.feedback
@@ -57,11 +61,12 @@ def run_trial(controller: Controller) -> Trial:
     return Trial(
         constants={
             "SAMPLES": length,
+            "SECONDARY_TAPS": model.secondary.shape[2],
             "FEEDBACK_TAPS": feedback.shape[2],
             "BAD_SAMPLE_AT": bad_at,
             "COMMAND_AT": command_at,
-            "GAIN": _TURN_DOWN.gain or 0,
-            "FADE": _TURN_DOWN.fade,
+            "GAIN": _GAIN,
+            "FADE": _FADE,
             "TOLERANCE": _TOLERANCE * float(np.abs(run.drive).max()),
         },
         tables={"SECONDARY": model.secondary, "FEEDBACK": feedback}

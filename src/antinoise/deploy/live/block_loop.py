@@ -1,17 +1,19 @@
 """The sample loop as the audio callback drives it: blocks, dropouts, fading in and muting."""
 
+import copy
 from collections import deque
-from dataclasses import replace
 
 import numpy as np
 
 from antinoise.acoustics.arrays import Array
 from antinoise.acoustics.plant import Plant
 from antinoise.control.controller import Controller
-from antinoise.control.messages import Command, Report
+from antinoise.control.messages import UNCHANGED, Command, Report
+from antinoise.control.sample.exchange import end_hop, read_report
 from antinoise.deploy.deployed import deployed
 from antinoise.deploy.live.partner import Partner
 from antinoise.errors import InputError
+from antinoise.native.compiler import entry
 
 FADE_IN_S = 0.25
 FADE_S = 0.02  # every later one, out or in
@@ -22,7 +24,7 @@ class BlockLoop:
     """Only the audio callback may call `process`. Another thread sets `muted`, and calls `take`.
 
     Attributes:
-        muted: The drive fades out when this is set, and in when it is cleared. It starts set.
+        muted: The drive fades out when this is set, and in when it is cleared.
         silent_from: The sample from which the drive is zero, or None while it is on.
     """
 
@@ -36,13 +38,15 @@ class BlockLoop:
         self._blocks: deque[Array] = deque()
         self._last_error = np.zeros((model.microphones, 1), np.float32)
         self.samples = self.taken = self.dropouts = self.largest_block = 0
-        self.muted = True
+        self.muted = False
         self.silent_from: int | None = 0
         self._gain, self._fade, self._fading_until = 1.0, round(FADE_IN_S * self._rate), 0
-        self._held_step_size: float | None = None
+        self._held: Command | None = None  # what ends a hold
         self._held_until = self._broken_until = self._reported = 0
-        self.controller.loop.obey(Command("started", "muted", gain=0))
+        self.controller.obey(Command(gain=0))
         self.controller.process(np.zeros((model.references, 0)), np.zeros((model.microphones, 0)))  # compiles
+        for routine in (end_hop, read_report):
+            entry(routine)
 
     def process(self, heard: Array, dropped: bool) -> Array:
         """From the microphones' block to what the speakers play."""
@@ -54,7 +58,8 @@ class BlockLoop:
             self._broken_until = self.samples + count + self._echo + self.controller.taps
             self._hold(self._broken_until)
         self._follow_mute(count)
-        self._take_commands()
+        if not self.controller.learns:
+            self._take_commands()
         # The loop takes each error one sample late, since it may follow from the drive of its own sample.
         errors = np.concatenate([self._last_error, heard[self._references :]], 1)
         self._last_error = errors[:, -1:]
@@ -76,35 +81,37 @@ class BlockLoop:
         pass
 
     def respond(self, report: Report) -> None:
-        self._partner.offer(report, spoiled=self._reported < self._broken_until)
+        if self.controller.learns:  # each of its commands is made for one whole hop
+            self._take_commands()
+        self._partner.offer(copy.deepcopy(report), spoiled=self._reported < self._broken_until)
         self._reported += self.hop
 
     def _hold(self, until: int) -> None:
         """Stop adapting while the errors do not follow from the references and the filter."""
-        if self._held_step_size is None:
-            self._held_step_size = float(self.controller.loop.state.registers["step_size"][0])
-            self.controller.loop.obey(Command("held", "the error says nothing of the filter", step_size=0))
+        if self._held is None:
+            self._held = self.controller.suspend_adaptation()
         self._held_until = max(self._held_until, until)
 
     def _follow_mute(self, count: int) -> None:
-        muted, loop = self.muted, self.controller.loop
+        muted, loop = self.muted, self.controller
         if muted != (self.silent_from is not None):
-            loop.obey(Command("held", "muted or unmuted", gain=0 if muted else self._gain, fade=self._fade))
+            loop.obey(Command(gain=0 if muted else self._gain, fade=self._fade))
             self._fading_until, self._fade = self.samples + self._fade, round(FADE_S * self._rate)
             self.silent_from = self._fading_until if muted else None
         if muted or self.samples < self._fading_until:
             self._hold(self.samples + count + self._echo)
-        elif self._held_step_size is not None and self.samples >= self._held_until:
-            loop.obey(Command("started", "the hold is over", step_size=self._held_step_size))
-            self._held_step_size = None
+        elif self._held is not None and self.samples >= self._held_until:
+            loop.obey(self._held)
+            self._held = None
 
     def _take_commands(self) -> None:
         """They wait for our fade, which theirs would cut short, and can undo neither a hold nor a mute."""
         while self._partner.commands and self.samples >= self._fading_until:
             command = self._partner.commands.popleft()
-            if command.step_size is not None and self._held_step_size is not None:
-                self._held_step_size, command = command.step_size, replace(command, step_size=None)
-            if command.gain is not None:
+            if command.step_size != UNCHANGED and self._held is not None:
+                self._held = Command(step_size=command.step_size, lease=command.lease)
+                command.step_size = UNCHANGED
+            if command.gain != UNCHANGED:
                 self._gain = command.gain
-                command = command if self.silent_from is None else replace(command, gain=None)
-            self.controller.loop.obey(command)
+                command.gain = command.gain if self.silent_from is None else UNCHANGED
+            self.controller.obey(command)

@@ -2,6 +2,7 @@
 
 import threading
 
+from antinoise.control.events import Reason
 from antinoise.control.messages import Command
 from antinoise.deploy.link.datagrams import LOOPBACK, decode, open_socket, split_address
 from antinoise.deploy.live.partner import Partner
@@ -53,4 +54,4 @@ class IndexListener(Partner):
                 self._ignored += 1
             elif index != self._index:
                 self._index = index
-                self.commands.append(Command("switched", f"filter {index} was sent", index=index, fade=fade))
+                self.commands.append(Command(Reason.CHOSEN, index=index, fade=fade))

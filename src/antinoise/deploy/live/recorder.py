@@ -11,6 +11,7 @@ from antinoise import limits
 from antinoise.acoustics.arrays import Array
 from antinoise.acoustics.plant import Plant
 from antinoise.errors import InputError
+from antinoise.files.kinds import SOUND
 from antinoise.files.output import PathLike, check_destination, whole_file
 
 _MOST_SAMPLES = limits.MOST_SAMPLES - 2**16  # what `load_audio` reads, with room for the header in 4 GB
@@ -26,7 +27,7 @@ def recorder(
     """
     if Path(target).suffix.lower() != ".wav":
         raise InputError(f"{target}: a recording's name must end in .wav")
-    check_destination(target, inputs)
+    check_destination(target, inputs, SOUND)
     channels = model.references + 2 * model.microphones + model.speakers
     limits.at_most(channels, limits.MOST_CHANNELS, "channels in the recording")
 

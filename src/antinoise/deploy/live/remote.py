@@ -107,11 +107,10 @@ class RemoteCoprocessor(Partner):
 
 def _made_up_report(controller: Controller, seed: int) -> Report:
     model, rng = controller.model, np.random.default_rng(seed)
-    x, e, y = (
-        0.01 * rng.standard_normal((channels, controller.hop), np.float32)
-        for channels in (model.references, model.microphones, model.speakers)
-    )
-    return Report(x, e, y, controller.start, controller.loop.status)
+    report = Report(model.references, model.speakers, model.microphones, controller.hop)
+    for track in (report.reference, report.error, report.drive):
+        track[...] = 0.01 * rng.standard_normal(track.shape)
+    return report
 
 
 def _serve(pipe: Connection, pickled: bytes, rehearsal: list[Report]) -> None:

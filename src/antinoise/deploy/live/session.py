@@ -43,7 +43,7 @@ def live(
     A card's latency can change each time that it is opened, so a short probe measures it first, and the
     controller's model and filters are corrected. The controller that was given is left as it is.
 
-    The sample loop starts as after `reset`, and always has the guard and a drive limit: the model's, or
+    The sample loop starts as after `reset`, and always has the limiter and a drive limit: the model's, or
     else half of full scale. It fades in and out. A runaway mutes it, and raises `InputError`.
 
     Args:

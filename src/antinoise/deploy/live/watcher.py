@@ -1,4 +1,4 @@
-"""Everything that a live run does outside its audio callback: checking, recording and metering."""
+"""Everything that a live run does outside its audio callback: recording, metering, and giving up."""
 
 from collections.abc import Callable
 
@@ -8,9 +8,10 @@ from antinoise.acoustics.arrays import Array
 from antinoise.deploy.live.block_loop import BlockLoop
 from antinoise.deploy.live.meter import Meter, OffLevel, Reading, Tracks
 from antinoise.deploy.live.partner import Partner
-from antinoise.deploy.live.runaway import LISTENING_S, RunawayCheck
+from antinoise.errors import InputError
 
-_READING_S = 0.5
+_READING_S, _POLL_S = 0.5, 0.1
+_MOST_STRIKES = 3  # of the limiter, with no co-processor taking the fault over
 
 
 class Watcher:
@@ -19,7 +20,7 @@ class Watcher:
     ) -> None:
         self._loop, self._partner, self._record, self._off_level = loop, partner, record, off_level
         self._model = loop.controller.model
-        self._meter, self._check = Meter(self._model), RunawayCheck(loop)
+        self._meter = Meter(self._model.replace(secondary=loop.controller.secondary))
         self._unread: list[Tracks] = []
         self._read_at = 0
         self.last: Reading | None = None
@@ -27,17 +28,21 @@ class Watcher:
     def poll(self) -> Reading | None:
         """Deal with the sound that has come in. Returns a reading if one is due."""
         loop, rate = self._loop, self._model.sample_rate
-        if loop.samples - loop.taken < LISTENING_S * rate or not (tracks := self.collect()):
+        if loop.samples - loop.taken < _POLL_S * rate or not (tracks := self.collect()):
             return None
-        self._check.hear(tracks.reference, tracks.error, tracks.drive)
+        if loop.controller.status.strikes >= _MOST_STRIKES:
+            loop.muted = True
+            raise InputError(
+                f"the error ran away, and the speakers were muted at {loop.taken / rate:.1f} s; "
+                "measure the plant again, with the same device, block size, wiring and volume"
+            )
         self._unread.append(tracks)
         return self._reading() if loop.taken - self._read_at >= _READING_S * rate else None
 
     def collect(self) -> Tracks | None:
         if (sound := self._loop.take()) is None:
             return None
-        secondary = self._loop.controller.loop.state.secondary[..., ::-1]  # a co-processor may renew it
-        tracks = self._meter.tracks(sound, secondary)
+        tracks = self._meter.tracks(sound, self._loop.controller.secondary)
         if self._record:
             self._record(np.vstack(tracks))
         return tracks
@@ -52,7 +57,7 @@ class Watcher:
             muted_error_db=self._off_level.error_db,
             reduction_db=self._off_level.reduction_db(tracks),
             dropouts=loop.dropouts,
-            status=loop.controller.loop.status,
+            status=loop.controller.status,
             coprocessor=self._partner.condition,
         )
         return self.last

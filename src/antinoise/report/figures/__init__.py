@@ -9,6 +9,7 @@ from antinoise.report.figures.by_time import (
     timeline,
     waveforms,
 )
+from antinoise.report.figures.learning import learned_path, states
 from antinoise.report.figures.rig import (
     best_by_band,
     best_by_latency,
@@ -25,12 +26,14 @@ __all__ = [
     "drive",
     "frequency_responses",
     "impulse_responses",
+    "learned_path",
     "microphones",
     "phase_error",
     "reduction_over_time",
     "run_overview",
     "spectra",
     "spectrograms",
+    "states",
     "third_octave_bars",
     "timeline",
     "waveforms",

@@ -3,8 +3,8 @@
 import numpy as np
 
 from antinoise.acoustics.arrays import Array
-from antinoise.native.buffers import aligned_zeros, oldest_first
-from antinoise.native.fir import add_convolution
+from antinoise.dsp.fir import add_correlation
+from antinoise.native.parts import aligned, zeros
 
 _CHUNK = 16_384
 
@@ -14,15 +14,16 @@ def convolve_into(out: Array, paths: Array, signal: Array, start: int, stop: int
 
     `before` is the end of the signal that came earlier, and may be empty.
     """
-    taps, reversed_paths = paths.shape[2], oldest_first(paths)
-    window = aligned_zeros(len(signal), taps - 1 + _CHUNK)
+    taps, reversed_paths = paths.shape[2], aligned(paths[..., ::-1])
+    window = zeros(len(signal), taps - 1 + _CHUNK)
     past = np.hstack([before, signal[:, max(0, start - taps) : start]])[:, ::-1][:, : taps - 1][:, ::-1]
     window[:, taps - 1 - past.shape[1] : taps - 1] = past
-    result = aligned_zeros(len(out), _CHUNK)
+    result = zeros(len(out), _CHUNK)
     for first in range(start, stop, _CHUNK):
         count = min(_CHUNK, stop - first)
         window[:, taps - 1 : taps - 1 + count] = signal[:, first : first + count]
         result[:] = 0
-        add_convolution(result, count, reversed_paths, window)
+        for output, channel in np.ndindex(paths.shape[:2]):
+            add_correlation(result[output], count, reversed_paths[output, channel], taps, window[channel])
         out[:, first : first + count] = result[:, :count]
         window[:, : taps - 1] = window[:, _CHUNK:]

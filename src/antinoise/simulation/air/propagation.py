@@ -1,155 +1,132 @@
 """From the speakers to the microphones, and the loop closed around a controller."""
 
-from typing import NamedTuple
+import math
+from typing import Final
 
 import numpy as np
 
 from antinoise.acoustics.arrays import Array
 from antinoise.acoustics.plant import Plant
-from antinoise.control.loop.law import begin, hear, speak, update_weights
-from antinoise.control.loop.state import LoopState, channels
-from antinoise.native.buffers import aligned_zeros, oldest_first, round_up
-from antinoise.native.compiler import inlined, kernel
-from antinoise.native.fir import add_filtered, clear, rewind
-from antinoise.native.vectors import LANES, add_product, address, load, store
-
-_REGISTERS = np.dtype(
-    [("cursor", "i8"), ("history", "i8"), ("saturation", "f4"), ("runaway", "f4"), ("diverged", "i8")],
-    align=True,
-)
+from antinoise.control.sample.loop import Loop, begin_block, flush, next_drive, take_errors
+from antinoise.dsp.fir import Fir, Line, add_onset, advance, at, filter_block, put
+from antinoise.native.compiler import compiled, inlined
+from antinoise.native.parts import Part, Rows, zeros
+from antinoise.native.vectors import BLOCK
 
 
-class Air(NamedTuple):
-    """The true paths and the sound under way. J references, K speakers, M microphones."""
+class Air(Part):
+    """The true paths, and the sound under way."""
 
-    registers: Array
-    secondary: Array  # (M, K, taps), oldest tap first
-    onset: Array  # (M, K, 2 LANES): zeros, then the secondary path's first taps in order
-    feedback: Array  # (J, K, taps), oldest tap first, without the first
-    played: Array  # (K, capacity): delay lines of what the speakers put out
-    arriving: Array  # (M, LANES): the anti-noise due in this block
+    saturation: Final[float]
+    runaway: Final[float]
+    secondary: Fir
+    feedback: Fir
+    played: Line  # what the speakers put out
+    history: int
+    done: int  # samples of this block
+    arriving: Rows  # the anti-noise that is due in it
+    leaking: Rows  # and what the references hear of the speakers
+    diverged: bool
+
+    def __init__(self, plant: Plant, played: Array, saturation: float | None, runaway: float) -> None:
+        """`played`, (speakers, time), is what the speakers put out before now: at least a path's length."""
+        self.saturation, self.runaway, self.history = saturation or 0, runaway, played.shape[1]
+        feedback = (
+            np.zeros((plant.references, plant.speakers, 1)) if plant.feedback is None else plant.feedback
+        )
+        self.secondary, self.feedback = Fir(plant.secondary), Fir(feedback)
+        self.played = line = Line(plant.speakers, self.history)
+        line.samples[:, line.now - self.history : line.now] = played
+        self.arriving, self.leaking = zeros(plant.microphones, BLOCK), zeros(plant.references, BLOCK)
+
+    @property
+    def recently_played(self) -> Array:
+        end = self.played.now + self.done
+        return self.played.samples[:, end - self.history : end].copy()
 
 
-class Tracks(NamedTuple):
+class Tracks(Part):
     """A whole run's signals, (channels, time)."""
 
-    reference: Array
-    disturbance: Array
-    extra: Array  # heard by the error microphones but not scored; no columns if there is none
-    drive: Array
-    error: Array
+    reference: Rows
+    disturbance: Rows
+    extra: Rows  # heard by the error microphones but not scored; no columns if there is none
+    drive: Rows
+    error: Rows
+    heard: Rows  # for a controller in Python, its next references and errors
+
+    def __init__(
+        self, reference: Array, disturbance: Array, extra: Array, drive: Array, error: Array
+    ) -> None:
+        self.reference, self.disturbance, self.extra = reference, disturbance, extra
+        self.drive, self.error, self.heard = drive, error, zeros(len(reference) + len(error), 1)
 
 
-def new_air(plant: Plant, played: Array, saturation: float | None, runaway: float) -> Air:
-    """`played`, (speakers, time), is what the speakers put out before now: at least a path's length."""
-    history = round_up(played.shape[1], LANES)
-    lines = aligned_zeros(plant.speakers, 2 * history + 1024 + LANES)
-    lines[:, history - played.shape[1] : history] = played
-    onset = aligned_zeros(plant.microphones, plant.speakers, 2 * LANES)
-    onset[..., LANES : LANES + plant.secondary.shape[2]] = plant.secondary[..., :LANES]
-    feedback = np.zeros((plant.references, plant.speakers, 1)) if plant.feedback is None else plant.feedback
-    registers = np.array([(history, history, saturation or 0, runaway, 0)], _REGISTERS)
-    arriving = aligned_zeros(plant.microphones, LANES)
-    return Air(
-        registers, oldest_first(plant.secondary), onset, oldest_first(feedback[..., 1:]), lines, arriving
-    )
-
-
-def recently_played(air: Air) -> Array:
-    state = air.registers[0]
-    return air.played[:, state["cursor"] - state["history"] : state["cursor"]].copy()
-
-
-@kernel
-def close_loop(loop: LoopState, air: Air, tracks: Tracks, start: int, stop: int) -> int:
-    """Equation 6. Returns `stop`, or the sample at which the hop was full or the loop diverged."""
-    state, shape = loop.registers[0], channels(loop)
-    speakers = shape[1]
-    # With feedback, each reference sample depends on the drive before it.
-    block = 1 if air.feedback.size or loop.feedback.size else LANES
-    n, stop = start, min(stop, start + loop.log.shape[1] - state.logged)
-    while n < stop:
-        count = min(block, stop - n)
-        _sound_ahead(air, tracks, shape, n, count, loop.inputs)
-        begin(loop, count)
+@inlined
+def _sound_ahead(air: Air, tracks: Tracks, n: int, count: int, inputs: Rows) -> None:
+    """Put a block's references in `inputs`, and work out what earlier drives add to its errors."""
+    advance(air.played, air.done)
+    air.done = 0
+    filter_block(air.arriving, count, air.secondary, air.played)
+    filter_block(air.leaking, count, air.feedback, air.played)
+    for j in range(len(tracks.reference)):
         for t in range(count):
-            speak(loop)
-            for k in range(speakers):
-                address(tracks.drive, (k, n))[0] = address(loop.drives, (k, state.cursor))[t]
-            if state.overflowed or not _play(air, tracks, shape, n, t, loop.inputs):
-                air.registers[0].diverged = 1
-                return n
-            hear(loop)
-            n += 1
-    update_weights(loop)
-    return n
+            inputs[j][t] = tracks.reference[j][n + t] - air.leaking[j][t]
 
 
-@kernel
-def play_sample(air: Air, tracks: Tracks, n: int, spoken: bool, inputs: Array) -> bool:
-    """For a controller in Python: put reference n in `inputs`, after drive n - 1's error if it is `spoken`.
-
-    False if the loop diverged.
-    """
-    shape = len(tracks.reference), len(tracks.drive), len(tracks.error)
-    if spoken and not _play(air, tracks, shape, n - 1, 0, inputs):
-        return False
-    if n < tracks.error.shape[1]:
-        _sound_ahead(air, tracks, shape, n, 1, inputs)
+@inlined
+def _play(air: Air, tracks: Tracks, n: int, speakers: int, errors: Rows) -> bool:
+    """Play drive n, and put what each error microphone hears in column 0 of `errors`. False at a runaway."""
+    t = air.done
+    for k in range(speakers):
+        y = tracks.drive[k][n]
+        if air.saturation > 0:
+            y = air.saturation * math.tanh(y / air.saturation)
+        put(air.played, k, t, y)
+        for m in range(len(errors)):
+            add_onset(air.arriving[m], air.secondary, m * speakers + k, t, y)
+    air.done += 1
+    for m in range(len(errors)):
+        error = tracks.disturbance[m][n] - air.arriving[m][t]
+        if not abs(error) <= air.runaway:
+            air.diverged = True
+            return False
+        tracks.error[m][n] = error
+        errors[m][0] = error + tracks.extra[m][n] if tracks.extra.shape[1] > 0 else error
     return True
 
 
-@inlined
-def _sound_ahead(
-    air: Air, tracks: Tracks, shape: tuple[int, int, int], n: int, count: int, inputs: Array
-) -> None:
-    """Put a block's references in `inputs`, and work out what earlier drives add to its errors."""
-    state = air.registers[0]
-    references, speakers, microphones = shape
-    capacity, taps, feedback_taps = air.played.shape[1], air.secondary.shape[2], air.feedback.shape[2]
-    if state.cursor + 2 * LANES > capacity:
-        rewind(address(air.played, (0, 0)), air.played.size, capacity, state.cursor, state.history)
-        state.cursor = state.history
-    for k in range(speakers):
-        clear(address(air.played, (k, state.cursor)))
-    for m in range(microphones):
-        arriving = address(air.arriving, (m, 0))
-        clear(arriving)
-        for k in range(speakers):
-            past = address(air.played, (k, state.cursor + 1 - taps))
-            add_filtered(arriving, count, address(air.secondary, (m, k, 0)), taps, past)
-    for j in range(references):
-        x, noise = address(inputs, (j, 0)), address(tracks.reference, (j, n))
-        clear(x)
-        if feedback_taps:
-            for k in range(speakers):
-                past = address(air.played, (k, state.cursor - feedback_taps))
-                add_filtered(x, 1, address(air.feedback, (j, k, 0)), feedback_taps, past)
+@compiled
+def close_loop(loop: Loop, air: Air, tracks: Tracks, start: int, stop: int) -> int:
+    """Equation 6. Returns `stop`, or the sample at which the hop was full or the loop diverged."""
+    # With feedback, each reference sample depends on the drive before it.
+    block = 1 if air.feedback.taps > 0 or loop.reference.feedback.taps > 0 else BLOCK
+    n, stop = start, min(stop, start + loop.hop - loop.logged)
+    while n < stop:
+        count = min(block, stop - n)
+        _sound_ahead(air, tracks, n, count, loop.inputs)
+        begin_block(loop, count)
         for t in range(count):
-            x[t] = noise[t] - x[t]
+            next_drive(loop)
+            for k in range(loop.speakers):
+                tracks.drive[k][n] = at(loop.drives, k, t)[0]
+            if loop.overflowed or not _play(air, tracks, n, loop.speakers, loop.inputs[loop.references :]):
+                air.diverged = True
+                return n
+            take_errors(loop)
+            n += 1
+    flush(loop)
+    return n
 
 
-@inlined
-def _play(air: Air, tracks: Tracks, shape: tuple[int, int, int], n: int, t: int, inputs: Array) -> bool:
-    """Play drive n, the block's sample t, and put what each error microphone hears in `inputs`."""
-    state = air.registers[0]
-    references, speakers, microphones = shape
-    for k in range(speakers):
-        y = address(tracks.drive, (k, n))[0]
-        if state.saturation > 0:
-            y = state.saturation * np.tanh(y / state.saturation)
-        address(air.played, (k, state.cursor))[0] = y
-        for m in range(microphones):
-            arriving, onset = address(air.arriving, (m, 0)), address(air.onset, (m, k, LANES))
-            store(arriving, 0, add_product(load(arriving, 0), y, load(onset, -t)))
-    state.cursor += 1
-    for m in range(microphones):
-        error = address(tracks.disturbance, (m, n))[0] - address(air.arriving, (m, 0))[t]
-        if not abs(error) <= state.runaway:
-            state.diverged = 1
-            return False
-        address(tracks.error, (m, n))[0] = error
-        if tracks.extra.size:
-            error += address(tracks.extra, (m, n))[0]
-        address(inputs, (references + m, 0))[0] = error
+@compiled
+def play_sample(air: Air, tracks: Tracks, n: int, driven: bool) -> bool:
+    """For a controller in Python: put reference n in `heard`, after drive n - 1's error if it is `driven`.
+
+    False if the loop diverged.
+    """
+    if driven and not _play(air, tracks, n - 1, len(tracks.drive), tracks.heard[len(tracks.reference) :]):
+        return False
+    if n < tracks.error.shape[1]:
+        _sound_ahead(air, tracks, n, 1, tracks.heard)
     return True

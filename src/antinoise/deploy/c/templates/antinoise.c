@@ -1,43 +1,42 @@
-/* The sample-rate half of an active noise controller, exported by antinoise. See antinoise.md.
+/* An active noise controller, exported by antinoise. See antinoise.md.
  *
- * In order: settings, vector loops, the guard, the state, the two messages, the control law, tables.
+ * In order: constants, primitives, the controller, its first state, the calls, and tables. The controller is
+ * translated from Python: `limiter_listen` is the function `listen` in limiter.py.
  */
 #include "antinoise.h"
 
+#include <limits.h>
+#include <math.h>
 #include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
 
-/* ---- Settings ---- */
+/* ---- Constants ---- */
 
-#define J ANTINOISE_REFERENCES
-#define K ANTINOISE_SPEAKERS
-#define M ANTINOISE_MICROPHONES
-#define L ANTINOISE_TAPS
-{% for name, value in constants.items() %}
-#define {{ name }} {{ value | literal }}
+{% for name, value in program.macros | dictsort %}
+#define {{ name }} {{ "(%s)" % value if value.startswith("-") else value }}
 {% endfor %}
 
-typedef struct {
-{% for name, value in guard.items() %}
-    {{ "double" if value is float else "long" }} {{ name }};
-{% endfor %}
-} Guard;
+{{ state.typedefs | join("\n") }}
 
-static const Guard GUARD_AT_START = {
-{% for name, value in guard.items() %}
-    .{{ name }} = {{ value | literal }},
-{% endfor %}
-};
+/* ---- Primitives ---- */
 
-{% for name, table in tables.items() %}
-static const float {{ name }}[{{ table.size }}];
-{% endfor %}
+{{ primitives }}
 
-{% for part in ("vectors", "guard", "state", "messages", "law") %}
-{% include "runtime/" ~ part ~ ".c" %}
+/* ---- The controller ---- */
 
-{% endfor %}
-/* ---- Tables: time last, output before input ---- */
-{% for name, table in tables.items() %}
+{{ program.functions.values() | join("\n\n") }}
 
-{{ table | definition(name) }}
-{% endfor %}
+/* ---- Its first state ---- */
+
+{{ state.tables | map("declaration") | join("\n") }}
+
+static void set_up(antinoise_state *s)
+{
+    {{ state.setup | join("\n    ") }}
+}
+
+{{ calls }}
+/* ---- Tables ---- */
+
+{{ state.tables | join("\n\n") }}

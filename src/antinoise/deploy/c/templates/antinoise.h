@@ -1,7 +1,8 @@
-/* The sample-rate half of an active noise controller, exported by antinoise. See antinoise.md. */
+/* An active noise controller, exported by antinoise. See antinoise.md. */
 #ifndef ANTINOISE_H
 #define ANTINOISE_H
 
+#include <stdbool.h>
 #include <stddef.h>
 
 #ifdef __cplusplus
@@ -12,7 +13,9 @@ extern "C" {
 #define ANTINOISE_{{ name }} {{ value }}
 {% endfor %}
 
-/* Bytes of state, at most ANTINOISE_STATE_BYTES. Any alignment will do. */
+/* `state` is the address of an antinoise_state, or of antinoise_size() bytes from a heap. That size is at most
+ * ANTINOISE_STATE_BYTES, and any alignment will do. */
+typedef struct antinoise_state antinoise_state;
 size_t antinoise_size(void);
 
 /* Start, or start again. The state must then stay at its address. */
@@ -22,16 +25,20 @@ void antinoise_init(void *state);
  * Air adds, so SEND -y TO THE SPEAKERS. */
 void antinoise_step(void *state, const float *x, const float *e, float *y);
 
-/* ---- The two co-processor messages. A controller that has no co-processor needs none of this. ----
+/* One slice of the co-processor's work, from the main loop. Non-zero while more is waiting. A result takes
+ * effect at the end of a hop. If a hop's work is not done in time, hops are skipped, and it learns nothing
+ * across the gap. A controller that has no co-processor in this file returns 0. */
+int antinoise_work(void *state);
+
+/* ---- The two messages, for a co-processor on another chip. ----
  *
- * antinoise_take_report and antinoise_send_command never wait, and antinoise_step may interrupt
- * them anywhere, so interrupts need not be masked. That assumes:
+ * antinoise_work, antinoise_take_report and antinoise_send_command never wait, and antinoise_step may
+ * interrupt them anywhere, so interrupts need not be masked. That assumes:
  *
- *   1. Each of the three is called from one context only.
+ *   1. Each is called from one context only, and antinoise_work and antinoise_send_command from the same one.
  *   2. A load or a store of an `unsigned` cannot be split.
- *   3. Either all run on one core, and the other two never interrupt antinoise_step; or memory is
- *      coherent and ANTINOISE_FENCE() is a full memory barrier. Under GCC and Clang it is one;
- *      elsewhere it is empty until you define it.
+ *   3. On several cores, memory is coherent. A compiler other than GCC or Clang then also needs
+ *      ANTINOISE_FENCE() defined as a full memory barrier.
  *
  * antinoise_init and antinoise_attach must not overlap any other call.
  */
@@ -41,8 +48,8 @@ typedef struct {
     unsigned long hop; /* from 0; a jump means that reports were lost */
     unsigned long bad_samples; /* inputs that were no number, and were ignored */
     unsigned long clipped_samples; /* drives held at the limit */
-    unsigned long ducks; /* times that the guard turned the drive down */
-    unsigned long strikes; /* for running away again soon after a duck; 0 once all is well */
+    unsigned long ducks; /* times that the limiter turned the drive down to listen */
+    unsigned long strikes; /* ducks that brought quiet; 0 once all is well */
     float reference[ANTINOISE_REFERENCES][ANTINOISE_HOP]; /* with any known feedback taken out */
     float error[ANTINOISE_MICROPHONES][ANTINOISE_HOP];
     float drive[ANTINOISE_SPEAKERS][ANTINOISE_HOP];
@@ -72,19 +79,36 @@ typedef struct {
     const float *filter; /* ... or this one, [SPEAKERS][REFERENCES][TAPS] */
     long fade; /* samples over which the filter and the gain change */
     float gain;
-    float step_size;
+    float step_size; /* refused by a controller that was exported with none */
     const float *secondary; /* a new model, [MICROPHONES][SPEAKERS][SECONDARY_TAPS] */
-    float off_gain; /* for the guard: error power over reference power with control off */
-    float bystander_power; /* for the guard: error peaks up to this are not our doing; ends a duck */
+    float off_gain; /* for the limiter: error power over reference power with control off */
+    float bystander_power; /* for the limiter: error peaks up to this are not our doing; clears its strikes */
 } antinoise_command;
 
 enum {
     ANTINOISE_SENT = 0, /* copied whole; the next antinoise_step carries it out */
-    ANTINOISE_BUSY = 1, /* the last command still waits; send this one again after a sample */
+    ANTINOISE_BUSY = 1, /* the last command still waits; send this one again later */
     ANTINOISE_REFUSED = 2 /* a value is out of range or no number; nothing changes */
 };
 
 int antinoise_send_command(void *state, const antinoise_command *command);
+
+/* ---- Private. This is here only so that the state can be declared with its own type. ---- */
+
+struct antinoise_Rows {
+    float *values;
+    int count, length;
+};
+
+{{ state.structs | join("\n\n") }}
+
+struct antinoise_state {
+    antinoise_report *queue, *filling;
+    unsigned long hops;
+    unsigned queue_length, published, taken, hop_ready, command_due;
+    bool answered;
+    {{ state.members | join("\n    ") }}
+};
 
 #ifdef __cplusplus
 }

@@ -1,0 +1,266 @@
+"""One hop of `Auto`'s co-processor, in stages that a small processor can run one at a time."""
+
+from collections.abc import Collection
+from enum import IntEnum
+from typing import Any, Final
+
+from antinoise.acoustics.arrays import Array
+from antinoise.acoustics.plant import Plant
+from antinoise.control.events import Reason
+from antinoise.control.frame.doubt import Doubt, attribute_change, begin_doubt, distrust, sum_up
+from antinoise.control.frame.estimator import (
+    Estimator,
+    choose,
+    learn_primary,
+    learn_secondary,
+    measure_levels,
+    predict,
+)
+from antinoise.control.frame.feedback import learn_feedback
+from antinoise.control.frame.probe import Probe, make_probe
+from antinoise.control.frame.refiner import Refiner, refine, renew, set_cost, try_filter
+from antinoise.control.frame.supervisor import State, Supervisor, supervise
+from antinoise.control.frame.window import push
+from antinoise.control.messages import LEASE_HOPS, UNCHANGED, Command, Report
+from antinoise.control.settings import Settings
+from antinoise.dsp.arithmetic import energy, erase, fill, mix, set_scaled
+from antinoise.dsp.fft import invert
+from antinoise.native.compiler import compiled
+from antinoise.native.numbers import TINY, clip
+from antinoise.native.parts import Part, Rows, aligned, zeros
+
+CLEARLY_BETTER = 0.7  # a bank filter must leave at most this share of the cost
+_RENEWAL_HOPS = 4  # the costly jobs take turns, so that no hop has them all
+_NEWS = 1e-3  # a path is sent to the sample loop once it has changed by this share of its energy
+
+
+class Stage(IntEnum):
+    IDLE = 0
+    PREDICT = 1
+    CHOOSE = 2
+    LEARN_PRIMARY = 3
+    ATTRIBUTE = 4
+    LEARN_SECONDARY = 5
+    LEARN_FEEDBACK = 6
+    SUPERVISE = 7
+    SET_COST = 8
+    RENEW = 9
+    REFINE = 10
+    COMMAND = 11
+
+
+class Frame(Part):
+    estimator: Estimator
+    doubt: Doubt
+    supervisor: Supervisor
+    refiner: Refiner
+    probe: Probe
+    report: Report
+    command: Command
+    bank: Final[Rows]
+    candidates: Final[int]  # the bank filters that it tries in turn
+    refining: Final[bool]
+    narrow: Final[float]
+    carry: Final[float]
+    stage: int  # a `Stage`
+    started: bool
+    blind_hops: int  # until a break in the samples has left the window
+    proposal: int  # a selector's choice, to be tried
+    turn: int
+    sweeping: float
+    sent: Rows  # the filter of the last command
+
+    def __init__(
+        self,
+        model: Plant,
+        primary: Array,
+        start: Array,
+        bank: Rows,
+        settings: Settings,
+        without: Collection[str],
+    ) -> None:
+        assert model.feedback is not None
+        self.estimator = estimator = Estimator(
+            model, primary, start, settings, tracking="estimator" not in without
+        )
+        self.doubt, hop = Doubt(estimator, settings), estimator.window.hop
+        self.supervisor = Supervisor(
+            settings, knows_primary=bool(primary.any()), watching="supervisor" not in without
+        )
+        weighted, restrained = "weighting" not in without, "effort" not in without
+        self.refiner = Refiner(estimator, model, start, settings, weighted=weighted, restrained=restrained)
+        self.probe, self.refining = Probe(self.doubt, settings), "refinement" not in without
+        self.report = Report(model.references, model.speakers, model.microphones, hop)
+        paths: dict[str, Any] = {"secondary": model.secondary, "feedback": model.feedback}
+        self.command = Command(
+            fade=hop // 2, lease=LEASE_HOPS, filter=start, probe=zeros(model.speakers, hop), **paths
+        )
+        self.bank, self.candidates = bank, 0 if "selector" in without else len(bank)
+        self.narrow = 2 * settings.narrow_hz / model.sample_rate
+        self.carry, self.proposal, self.sent = settings.memory(settings.carry_s), UNCHANGED, aligned(start)
+
+
+@compiled
+def _listen(frame: Frame) -> bool:
+    """Take the report. False, with the command complete, if there is nothing to learn from it."""
+    window, command = frame.estimator.window, frame.command
+    if not frame.started:
+        begin_doubt(frame.doubt)
+        if frame.supervisor.state == State.LEARNING:
+            distrust(frame.doubt, 1.0)
+        frame.started = True
+    if frame.report.follows_gap:  # nothing is learned across it
+        frame.blind_hops = (window.fft.size - window.span) // window.hop + 1
+    push(window, frame.report)
+    command.pardon = command.new_filter = command.new_secondary = command.new_feedback = command.new_probe = (
+        False
+    )
+    command.index = UNCHANGED
+    command.step_size = 0.0
+    if frame.blind_hops > 0 or energy(frame.report.reference) < TINY:
+        command.reason = Reason.SAMPLES_LOST if frame.blind_hops > 0 else Reason.SILENT
+        frame.blind_hops = max(frame.blind_hops - 1, 0)
+        window.heard = 0
+        return False
+    return True
+
+
+@compiled
+def _supervise(frame: Frame) -> None:
+    supervisor, estimator = frame.supervisor, frame.estimator
+    sum_up(frame.doubt, supervisor.state != State.CANCELLING)
+    supervise(supervisor, frame.doubt, frame.report)
+    frame.command.reason = supervisor.reason
+    if supervisor.state == State.LEARNING and supervisor.hops == 0:
+        distrust(frame.doubt, 1.0)
+        sum_up(frame.doubt, False)
+        erase(estimator.check)
+        mix(estimator.primary.foreground, 0.0, 1.0, frame.doubt.trusted)
+        mix(estimator.primary.background, 0.0, 1.0, frame.doubt.trusted)
+        estimator.moved = 0.0
+        erase(frame.refiner.filter)
+        erase(frame.refiner.response)
+        erase(estimator.steady_filter)
+        estimator.spectrum.weight = 0.0
+        estimator.window.heard = -estimator.window.hop  # the old filter still plays for a hop
+    elif supervisor.state == State.QUIET:
+        distrust(frame.doubt, 1e-3)
+
+
+@compiled
+def _try_bank(frame: Frame) -> None:
+    index = frame.proposal
+    frame.proposal = UNCHANGED
+    if index == UNCHANGED and frame.candidates > 0 and frame.supervisor.hops % _RENEWAL_HOPS == 3:
+        frame.turn = (frame.turn + 1) % frame.candidates
+        index = frame.turn
+    rows = len(frame.sent)
+    if index != UNCHANGED and try_filter(frame.refiner, frame.bank[index * rows :], CLEARLY_BETTER):
+        frame.command.reason = Reason.BETTER_FILTER
+        frame.command.index = index
+
+
+@compiled
+def _in_time(estimator: Estimator, out: Rows, spectra: Rows) -> None:
+    response = estimator.work.signals[:1]
+    for row in range(len(out)):
+        invert(estimator.window.fft, response, spectra[row : row + 1])
+        set_scaled(out[row], 1.0, response[0], out.shape[1])
+
+
+@compiled
+def _command(frame: Frame) -> None:
+    estimator, command, state = frame.estimator, frame.command, frame.supervisor.state
+    bands, cancelling = estimator.window.bands, frame.supervisor.state == State.CANCELLING
+    # Tones that sweep have moved on by the time that a command acts, so FxNLMS follows them in between.
+    lag = 0.0
+    for band in range(bands.count):
+        lag += frame.doubt.weights[band] * estimator.primary.share[band]
+    lag = lag if cancelling and estimator.spectrum.width < frame.narrow else 0.0
+    frame.sweeping += 0.1 * (lag - frame.sweeping) + TINY
+    estimator.sweeping = clip(10 * frame.sweeping - 1, 0.0, 1.0) if cancelling else 0.0
+    command.step_size = frame.report.step_size * estimator.sweeping
+    command.keep = frame.carry if command.step_size > 0 else 0.0
+    mix(command.filter, 0.0, 1.0, frame.refiner.filter)
+    mix(command.filter, 1.0, -command.keep, frame.sent)
+    mix(frame.sent, 0.0, 1.0, frame.refiner.filter)
+    command.new_filter = True
+    if estimator.speaker_change > _NEWS and (not cancelling or frame.supervisor.hops % 2 == 1):
+        estimator.speaker_change = 0.0
+        _in_time(estimator, command.secondary, estimator.secondary.foreground)
+        command.new_secondary = True
+        if estimator.feedback.present:
+            _in_time(estimator, command.feedback, estimator.feedback.response)
+            command.new_feedback = True
+    if estimator.tracking:
+        make_probe(frame.probe, frame.doubt, state, command.probe)
+        command.new_probe = True
+    command.off_gain = frame.doubt.off_gain if frame.doubt.off_gain > 0 else UNCHANGED
+    # Other sound is vouched for only while all is clearly well.
+    well = frame.report.strikes == 0 and frame.doubt.overall < 0.02 and frame.doubt.harm < 0.25
+    command.bystander_power = 1.4 * frame.doubt.bystander if cancelling and well else 0.0
+    command.pardon = not cancelling and frame.supervisor.hops > 0
+
+
+@compiled
+def _learn_feedback(frame: Frame, learning: bool) -> None:
+    estimator, audible = frame.estimator, frame.doubt.audible > frame.supervisor.deaf
+    if not audible:  # a speaker that is off says nothing of how it leaks
+        fill(estimator.feedback.sums, 0.0, 2)
+    if learn_feedback(
+        estimator.feedback, estimator.recent_reference, estimator.recent_novelty, learning and audible
+    ):
+        estimator.speaker_change = 1.0
+
+
+@compiled
+def work(frame: Frame) -> bool:
+    """Run the next stage, on `report` if that was `IDLE`. False once `command` is complete."""
+    estimator, refiner, stage = frame.estimator, frame.refiner, frame.stage
+    learning = frame.supervisor.state != State.CANCELLING
+    frame.stage = stage + 1
+    if stage == Stage.IDLE:
+        if not _listen(frame):
+            frame.stage = Stage.IDLE
+        elif estimator.window.heard <= 0:
+            frame.stage = Stage.COMMAND
+    elif stage == Stage.PREDICT:
+        predict(estimator, refiner.response)
+    elif stage == Stage.CHOOSE:
+        choose(estimator, learning)
+    elif stage == Stage.LEARN_PRIMARY:
+        learn_primary(estimator, learning)
+    elif stage == Stage.ATTRIBUTE:
+        measure_levels(estimator)
+        attribute_change(frame.doubt, learning)
+    elif stage == Stage.LEARN_SECONDARY:
+        if estimator.tracking:
+            learn_secondary(estimator, learning)
+    elif stage == Stage.LEARN_FEEDBACK:
+        if estimator.tracking and (learning or estimator.feedback.learned):
+            _learn_feedback(frame, learning)
+    elif stage == Stage.SUPERVISE:
+        _supervise(frame)
+        if frame.supervisor.state != State.CANCELLING:
+            frame.stage = Stage.COMMAND
+    elif stage == Stage.SET_COST:
+        set_cost(refiner, frame.doubt, frame.report.drive)
+        _try_bank(frame)
+        if not frame.refining:
+            frame.stage = Stage.COMMAND
+    elif stage == Stage.RENEW:
+        if frame.supervisor.hops % _RENEWAL_HOPS == 0 or frame.supervisor.hops == 2 or not refiner.ready:
+            renew(refiner)
+    elif stage == Stage.REFINE:
+        refine(refiner)
+    else:
+        _command(frame)
+        frame.stage = Stage.IDLE
+    return frame.stage != Stage.IDLE
+
+
+@compiled
+def work_hop(frame: Frame) -> None:
+    more = True
+    while more:
+        more = work(frame)

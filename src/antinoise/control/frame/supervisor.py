@@ -1,0 +1,77 @@
+"""When to cancel, when to stop and learn, and when to stay quiet."""
+
+from enum import IntEnum
+from typing import Final
+
+from antinoise.control.events import Reason
+from antinoise.control.frame.doubt import Doubt
+from antinoise.control.messages import Report
+from antinoise.control.settings import Settings, power_ratio
+from antinoise.native.compiler import compiled
+from antinoise.native.numbers import count_up
+from antinoise.native.parts import Part
+
+
+class State(IntEnum):
+    CANCELLING = 0
+    LEARNING = 1
+    QUIET = 2
+
+
+class Supervisor(Part):
+    watching: Final[bool]  # whether it ever stops cancelling
+    changed: Final[float]
+    held_back: Final[float]
+    harm: Final[float]
+    unsure: Final[float]
+    sure: Final[float]
+    sure_enough: Final[float]
+    deaf: Final[float]
+    least_hops: Final[int]
+    most_hops: Final[int]
+    state: State
+    reason: Reason
+    hops: int  # in this state
+
+    def __init__(self, settings: Settings, *, knows_primary: bool, watching: bool) -> None:
+        self.watching, self.held_back = watching, power_ratio(settings.held_back_db / 2)
+        self.changed, self.harm = power_ratio(settings.changed_db), power_ratio(settings.swell_db)
+        self.sure, self.sure_enough = power_ratio(settings.sure_db), power_ratio(settings.sure_enough_db)
+        self.unsure, self.deaf = power_ratio(settings.unsure_db), power_ratio(settings.deaf_db)
+        self.least_hops = round(settings.least_learning_s / settings.hop_s)
+        self.most_hops = round(settings.most_learning_s / settings.hop_s)
+        if not knows_primary:
+            self.state, self.reason = State.LEARNING, Reason.NO_PRIMARY
+
+
+@compiled
+def _enter(supervisor: Supervisor, state: State, reason: Reason) -> None:
+    if state != supervisor.state:
+        supervisor.hops = 0
+    supervisor.state = state
+    supervisor.reason = reason
+
+
+@compiled
+def supervise(supervisor: Supervisor, doubt: Doubt, report: Report) -> None:
+    supervisor.hops = count_up(supervisor.hops)
+    audible = doubt.audible > supervisor.deaf
+    if supervisor.state == State.CANCELLING:
+        excused = 0 if doubt.overall > supervisor.sure else 1  # a talker can earn a strike by chance
+        if not supervisor.watching:
+            _enter(supervisor, State.CANCELLING, Reason.REFINED)
+        elif report.strikes > excused or doubt.harm > supervisor.harm:
+            _enter(supervisor, State.LEARNING, Reason.RAN_AWAY)
+        elif report.passed < supervisor.held_back:
+            _enter(supervisor, State.LEARNING, Reason.REFERENCE_JUMPED)
+        elif doubt.change > supervisor.changed or doubt.overall > supervisor.unsure or not audible:
+            _enter(supervisor, State.LEARNING, Reason.PATHS_CHANGED)
+        else:
+            _enter(supervisor, State.CANCELLING, Reason.REFINED)
+        return
+    overdue = supervisor.state == State.QUIET or supervisor.hops >= supervisor.most_hops
+    sure = doubt.overall < (supervisor.sure_enough if overdue else supervisor.sure)
+    if supervisor.hops >= supervisor.least_hops and ((audible and sure) or not supervisor.watching):
+        _enter(supervisor, State.CANCELLING, Reason.LEARNED)
+    elif overdue:
+        _enter(supervisor, State.QUIET, Reason.UNKNOWN_SPEAKER if audible else Reason.NO_SPEAKER)

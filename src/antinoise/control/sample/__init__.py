@@ -1,0 +1,1 @@
+"""The sample loop: reference source, filter, limiter and error map, joined in `loop`."""

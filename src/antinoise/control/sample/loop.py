@@ -1,0 +1,194 @@
+"""The sample loop: its parts, in the order in which a sample passes them.
+
+Each block of samples is `begin_block`, then `next_drive` and `take_errors` for each sample. The drive is
+the same for any block size: longer blocks are only faster, and need the references in advance.
+"""
+
+from typing import Final
+
+import numpy as np
+
+from antinoise import limits
+from antinoise.acoustics.arrays import LARGEST_VALUE, Array, fit_length
+from antinoise.acoustics.plant import Plant
+from antinoise.control.sample.filter import ControlFilter, blend, filter_references, weights_of
+from antinoise.control.sample.limiter import Limiter, begin_limiting, listen, look_ahead
+from antinoise.control.sample.output import Output, shape_drives
+from antinoise.control.sample.reference import Reference, take_references
+from antinoise.control.sample.sensors import Sensors, read
+from antinoise.control.settings import Settings
+from antinoise.control.updates.fxlms import FxLms, adapt, apply_updates, prepare_updates
+from antinoise.design.bank import Bank
+from antinoise.dsp.arithmetic import mix
+from antinoise.dsp.fir import LONGEST_BLOCK, Fir, Line, advance, at, put
+from antinoise.native.compiler import compiled, inlined
+from antinoise.native.numbers import MOST_COUNT, count_up, within
+from antinoise.native.parts import Floats, Part, Rows, aligned, zeros
+
+
+class Loop(Part):
+    """J references, K speakers, M microphones."""
+
+    references: Final[int]
+    speakers: Final[int]
+    microphones: Final[int]
+    hop: Final[int]
+    limited: Final[bool]  # whether it has the limiter, and takes the sensors' offsets off
+    adaptive: Final[bool]  # whether it has the update rule
+    logging: Final[bool]  # whether a co-processor reads what it hears
+    learns: Final[bool]  # whether that sends it feedback paths and probe noise
+    drive_limit: Final[float]
+    reference: Reference
+    filter: ControlFilter
+    output: Output
+    limiter: Limiter
+    errors: Sensors
+    update: FxLms
+    secondary: Fir  # the model, which the limiter and the update rule share
+    drives: Line  # y
+    bank: Final[Rows]  # (filters, K, J, taps)
+    inputs: Rows  # (J + M,): the block's raw x, and in column 0 the newest raw e
+    log: Rows  # (2, 2 J + M + 2 K, hop): see `Report`. One fills while the other is read.
+    log_slot: int
+    logged: int  # samples of this hop that are complete
+    done: int  # and of this block
+    waiting: bool  # a drive has gone out, and its error has not come back
+    passed: float  # the sum of the limiter's look-ahead gain over this hop
+    clipped_samples: int  # drives held at the limit
+    overflowed: bool  # the filter has blown up, and the drive is held at zero
+
+    def __init__(
+        self,
+        model: Plant,
+        start: Array,
+        bank: Bank | None,
+        hop: int,
+        *,
+        normalised: bool,
+        limiter: Settings | None,
+        adaptive: bool,
+        logging: bool,
+        learns: bool,
+    ) -> None:
+        references, speakers, microphones = model.references, model.speakers, model.microphones
+        self.references, self.speakers, self.microphones, self.hop = references, speakers, microphones, hop
+        self.limited, self.adaptive, self.logging, self.learns = (
+            limiter is not None,
+            adaptive,
+            logging,
+            learns,
+        )
+        self.drive_limit = min(model.drive_limit or np.inf, LARGEST_VALUE)
+        rate, taps, model_taps = model.sample_rate, start.shape[2], model.secondary.shape[2]
+        lines = 2 * (microphones * start.size + references * model_taps)
+        limits.at_most(
+            lines, limits.MOST_COEFFICIENTS, "samples in the delay lines (use fewer taps or channels)"
+        )
+        feedback = np.zeros((references, speakers, 1)) if model.feedback is None else model.feedback
+        sensors = Sensors(references, rate, centred=self.limited)
+        self.reference = Reference(
+            sensors, Fir(feedback, replaceable=learns), max(taps + 2 * LONGEST_BLOCK, model_taps * adaptive)
+        )
+        self.filter, self.output = ControlFilter(start), Output(speakers, hop * learns)
+        self.errors, self.secondary = Sensors(microphones, rate, centred=self.limited), Fir(model.secondary)
+        if limiter is not None:
+            self.limiter = Limiter(model, self.secondary, limiter)
+        if adaptive:
+            self.update = FxLms(self.filter, self.secondary, rate, normalised=normalised)
+        self.drives = Line(speakers, max(model_taps, feedback.shape[2]))
+        self.bank = zeros(0, taps) if bank is None else aligned(fit_length(bank.filters, taps))
+        self.inputs = zeros(references + microphones, LONGEST_BLOCK)
+        self.log = zeros(2, 2 * references + microphones + 2 * speakers, hop * logging)
+
+
+@inlined
+def flush(loop: Loop) -> None:
+    """Bring the filter up to date with the errors that have been taken."""
+    if loop.adaptive:
+        apply_updates(loop.update, loop.filter)
+
+
+@inlined
+def begin_block(loop: Loop, count: int) -> None:
+    """Take the next `count` samples of each reference from `inputs`, and filter them."""
+    flush(loop)
+    advance(loop.drives, loop.done)
+    take_references(loop.reference, loop.inputs, count, loop.done, loop.drives)
+    filter_references(loop.filter, loop.reference.line, count)
+    if loop.adaptive:
+        prepare_updates(loop.update, loop.filter, loop.reference.line, count, loop.done)
+    if loop.limited:
+        begin_limiting(loop.limiter, loop.drives, count, loop.done)
+    loop.done = 0
+
+
+@inlined
+def next_drive(loop: Loop) -> None:
+    """Put the block's next drive sample in `drives`."""
+    t, wanted, gain = loop.done, loop.filter.outputs, 1.0
+    blend(loop.filter, t)
+    shape_drives(loop.output, wanted, t)
+    if loop.limited:
+        gain = look_ahead(loop.limiter, wanted, t, loop.reference.heard_power[t])
+        loop.passed += 1 - loop.limiter.duck * (1 - loop.limiter.ceiling)
+    for k in range(loop.speakers):
+        y = gain * wanted[k][t]
+        loop.output.noise[k] *= gain
+        if not within(y, loop.drive_limit):
+            loop.clipped_samples = count_up(loop.clipped_samples)
+            loop.overflowed = loop.overflowed or not within(y, LARGEST_VALUE)
+            y = (loop.drive_limit if y > 0 else -loop.drive_limit) if within(y, LARGEST_VALUE) else 0.0
+        put(loop.drives, k, t, y)
+    loop.waiting = True
+
+
+@inlined
+def log_sample(loop: Loop, references: Floats, errors: Floats, drives: Floats) -> None:
+    """Put the last complete sample in its column of three signals, each (channels, hop)."""
+    t, now = loop.done - 1, loop.logged - 1
+    for j in range(loop.references):
+        references[j * loop.hop + now] = at(loop.reference.line, j, t)[0]
+    for m in range(loop.microphones):
+        errors[m * loop.hop + now] = loop.errors.samples[m]
+    for k in range(loop.speakers):
+        drives[k * loop.hop + now] = at(loop.drives, k, t)[0]
+
+
+@inlined
+def _log(loop: Loop) -> None:
+    drives = 2 * loop.references + loop.microphones
+    log = loop.log[loop.log_slot * (drives + 2 * loop.speakers) :]
+    log_sample(loop, log[0], log[2 * loop.references], log[drives])
+    for j in range(loop.references):
+        log[loop.references + j][loop.logged - 1] = loop.reference.leak[j][loop.done - 1]
+    for k in range(loop.speakers):
+        log[drives + loop.speakers + k][loop.logged - 1] = loop.output.noise[k]
+
+
+@compiled
+def bad_samples(loop: Loop) -> int:
+    return (
+        min(loop.reference.sensors.bad_samples, MOST_COUNT - loop.errors.bad_samples)
+        + loop.errors.bad_samples
+    )
+
+
+@inlined
+def take_errors(loop: Loop) -> None:
+    """Take from `inputs` the errors that followed the last drive."""
+    t, errors, free = loop.done, loop.errors.samples, True
+    power = read(loop.errors, loop.inputs[loop.references :], 0)
+    if loop.limited:
+        free = loop.limiter.ceiling * loop.limiter.duck == 1
+        struck = listen(loop.limiter, errors, power, loop.drives, t)
+        if loop.adaptive and struck and loop.update.step_size > 0:
+            # What it has learned was wrong. The gain is at zero now, so this cannot click.
+            weights = weights_of(loop.filter, loop.filter.current)
+            mix(weights, 0.0, loop.limiter.guilt, weights)
+    if loop.adaptive:
+        adapt(loop.update, loop.filter, loop.reference.line, errors, t, free)
+    loop.done += 1
+    loop.logged += 1
+    loop.waiting = False
+    if loop.logging:
+        _log(loop)

@@ -1,0 +1,85 @@
+"""Every tuned number of `Auto` and of the limiter."""
+
+import math
+from dataclasses import dataclass, fields
+
+from antinoise.errors import InputError
+
+
+@dataclass(frozen=True)
+class Settings:
+    """In seconds, hertz and decibels of power. The manual's page on `Auto` has the equations."""
+
+    # The limiter
+    fast_s: float = 0.004  # its short average of power
+    slow_s: float = 0.2  # and its long one
+    lookahead_s: float = 0.012  # how much of the speaker's response it predicts from
+    listening_s: float = 0.006  # at the end of a duck
+    fade_in_s: float = 0.016  # after one that was not a strike
+    start_s: float = 0.1  # the fade at the start
+    longest_recovery_s: float = 30.0  # after many strikes
+    release_db_per_s: float = 12.0  # how fast a peak is forgotten
+    growth_db_per_s: float = 30.0  # how fast the level with control off may rise unheard
+    bystander_db_per_s: float = 3.0  # how fast a bystander is
+    echo_db: float = -10.0  # of the speaker's energy, that may still be to come when it listens
+    headroom_db: float = 3.5  # of the anti-noise over the confirmed disturbance
+    crest_db: float = 6.0  # of one sample over the short average
+    slack_db: float = 4.0  # of the disturbance over what the reference explains
+    surge_db: float = 6.0  # of the error's short average over the level with control off
+    swell_db: float = 2.0  # of its long average
+    inaudible_db: float = -40.0  # anti-noise this far under the error is as good as none
+    guilt_db: float = -5.2  # a duck that brings this much quiet is a strike
+
+    # What the co-processor hears
+    hop_s: float = 0.032
+    window_s: float = 0.16
+    lead_s: float = 0.008  # estimated paths may start this early, which keeps their corrections smooth
+    spare_delay_s: float = 0.008  # room in the model for a speaker that turns out to be later
+    least_band_hz: float = 31.25
+    band_share: float = 0.12  # a band's width over its frequency
+    spectrum_s: float = 0.3  # the memory of the reference's spectrum, for each reference
+
+    # The path estimator
+    primary_decay_db: float = 26.0  # of the corrections, over the length of the path
+    secondary_decay_db: float = 9.0
+    primary_doubt_db: float = 3.0  # the variance of the primary path, over its mean power gain
+    first_doubt_db: float = -15.0  # that of the secondary path as it was given
+    drift_db_per_s: float = -35.0  # that a second adds
+    evidence_s: float = 0.1  # the short memory of which copy predicts better; the long one is 8 times that
+    significance: float = 4.0  # in standard errors
+    least_probe_db: float = -20.0  # of the probe's sound over the noise that is left
+    most_probe_db: float = -6.0
+    quiet_probe_db: float = -15.0
+
+    # The supervisor
+    changed_db: float = -8.0  # the unexplained change of the primary path that makes it stop and learn
+    held_back_db: float = -6.0  # the limiter's look-ahead gain over a hop that does
+    unsure_db: float = -3.5  # the doubt that does
+    sure_db: float = -13.0  # the doubt at which learning is over
+    sure_enough_db: float = -8.0  # the same, once it has gone on for the longest time
+    least_learning_s: float = 0.128
+    most_learning_s: float = 0.384
+    deaf_db: float = -17.0  # a speaker this far under its model counts as missing
+
+    # The refiner
+    band_weight: float = 0.5  # of the mean of the bands' decibels, against those of the total
+    enough_db: float = 30.0  # a band gets no extra weight for being reduced further
+    most_boost_db: float = 20.0  # of the weight of a band that is louder than with control off
+    drive_headroom_db: float = 8.0  # of the drive limit over the drive's RMS
+    most_nominal_db: float = 14.0  # of the anti-noise over the disturbance, were the path as it was given
+    narrow_hz: float = 50.0  # FxNLMS runs between hops while the noise is this narrow, and keeps moving
+    carry_s: float = 0.3  # how long what it learns is kept
+
+    def __post_init__(self) -> None:
+        for field in fields(self):
+            value = getattr(self, field.name)
+            if not math.isfinite(value) or ("_db" not in field.name and value <= 0):
+                raise InputError(f"the setting {field.name} cannot be {value}")
+
+    def memory(self, seconds: float) -> float:
+        """What is left after a hop, of an average over so long."""
+        return math.exp(-self.hop_s / seconds)
+
+
+def power_ratio(db: float) -> float:
+    return 10 ** (db / 10)

@@ -1,0 +1,1 @@
+"""Update rules: what adapts the filter at every sample."""

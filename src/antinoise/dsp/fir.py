@@ -1,0 +1,164 @@
+"""Delay lines, and FIR filters that read them a block of samples at a time.
+
+Coefficients are stored oldest tap first, so that filtering is a correlation.
+"""
+
+import math
+from typing import Any, Final
+
+from numpy.typing import NDArray
+
+from antinoise.dsp.arithmetic import dot, energy
+from antinoise.native.compiler import compiled, inlined
+from antinoise.native.parts import Floats, Part, Rows, zeros
+from antinoise.native.vectors import BLOCK, load_block, repeat_block, store
+
+LONGEST_BLOCK: Final = BLOCK  # tables are laid out for this, also where blocks are shorter
+
+
+class Line(Part):
+    """A ring buffer that holds each sample twice, so that the past is always one contiguous run."""
+
+    samples: Rows
+    ring: Final[int]
+    now: int  # where the present block starts
+
+    def __init__(self, channels: int, history: int) -> None:
+        self.ring = self.now = whole_blocks(history) + 2 * LONGEST_BLOCK
+        self.samples = zeros(channels, 2 * self.ring + 2 * LONGEST_BLOCK)
+
+
+def whole_blocks(count: int) -> int:
+    return math.ceil(count / LONGEST_BLOCK) * LONGEST_BLOCK
+
+
+@inlined
+def advance(line: Line, count: int) -> None:
+    """Start a block of zeros, `count` samples after the last one."""
+    line.now += count
+    if line.now >= 2 * line.ring:
+        line.now -= line.ring
+    for channel in range(len(line.samples)):
+        store(line.samples[channel], line.now, repeat_block(0.0))
+
+
+@inlined
+def put(line: Line, channel: int, t: int, sample: float) -> None:
+    """Set the block's sample t."""
+    samples = line.samples[channel]
+    samples[line.now + t] = sample
+    samples[line.now + t - line.ring] = sample
+
+
+@inlined
+def at(line: Line, channel: int, t: int) -> Floats:
+    """The samples from the block's sample t on. A negative t reaches into the past."""
+    return line.samples[channel][line.now + t :]
+
+
+@compiled
+def add_correlation(out: Floats, outputs: int, coefficients: Floats, taps: int, samples: Floats) -> None:
+    """``out[t] += sum(coefficients[i] * samples[t + i])`` for t below `outputs`, rounded up to blocks."""
+    whole = taps - taps % 32
+    for t in range(0, outputs, BLOCK):
+        # Four sums hide the adder's latency. Taps 8 apart read the same registers of samples.
+        first, second = load_block(out, t), repeat_block(0.0)
+        third, fourth = repeat_block(0.0), repeat_block(0.0)
+        for start in range(0, whole, 32):
+            for i in range(start, start + 8):
+                first += coefficients[i] * load_block(samples, t + i)
+                second += coefficients[i + 8] * load_block(samples, t + i + 8)
+                third += coefficients[i + 16] * load_block(samples, t + i + 16)
+                fourth += coefficients[i + 24] * load_block(samples, t + i + 24)
+        for i in range(whole, taps):
+            first += coefficients[i] * load_block(samples, t + i)
+        store(out, t, first + second + (third + fourth))
+
+
+@inlined
+def add_filtered(out: Floats, count: int, coefficients: Floats, taps: int, line: Line, channel: int) -> None:
+    """Add the line's block of `count` samples, filtered, to `out`."""
+    if BLOCK > 1 and count > 1:
+        add_correlation(out, count, coefficients, taps, at(line, channel, 1 - taps))
+    else:
+        out[0] += dot(coefficients, at(line, channel, 1 - taps), taps)
+
+
+class Fir(Part):
+    """Impulse responses from several inputs to several outputs, which can be replaced in an instant."""
+
+    outputs: Final[int]
+    inputs: Final[int]
+    coefficients: Rows  # (2, outputs, inputs, taps): those in use, and the next
+    onsets: Rows  # likewise: a block of zeros, then the first taps in order
+    slot: int  # which of the two is in use
+    taps: int  # of those in use, without a tail of zeros
+    gain: float  # their energy
+    staged_taps: int  # of the next; -1 if there are none
+    staged_gain: float
+
+    def __init__(self, responses: NDArray[Any], *, replaceable: bool = True) -> None:
+        self.outputs, self.inputs, taps = responses.shape
+        self.coefficients = zeros(1 + replaceable, self.outputs, self.inputs, taps)
+        self.onsets = zeros(1 + replaceable, self.outputs, self.inputs, 2 * LONGEST_BLOCK)
+        self.coefficients[0] = responses[..., ::-1]
+        self.onsets[0, ..., LONGEST_BLOCK : LONGEST_BLOCK + taps] = responses[..., :LONGEST_BLOCK]
+        self.gain = (responses**2).sum()
+        self.taps, self.staged_taps = responses.nonzero()[2].max(initial=-1) + 1, -1
+
+    @property
+    def responses(self) -> NDArray[Any]:
+        """A copy of those in use, (outputs, inputs, taps)."""
+        return self.coefficients[self.slot, ..., ::-1].copy()
+
+
+@compiled
+def stage_responses(fir: Fir, responses: Rows) -> None:
+    """Lay out the next responses, (outputs, inputs, taps), while the present ones stay in use."""
+    taps, used = fir.coefficients.shape[1], 0
+    for pair in range(len(responses)):
+        response, row = responses[pair], (1 - fir.slot) * len(responses) + pair
+        for i in range(taps):
+            fir.coefficients[row][taps - 1 - i] = response[i]
+            if response[i] != 0:
+                used = max(used, i + 1)
+        for i in range(min(taps, LONGEST_BLOCK)):
+            fir.onsets[row][LONGEST_BLOCK + i] = response[i]
+    fir.staged_gain = energy(responses)
+    fir.staged_taps = used
+
+
+@inlined
+def commit_responses(fir: Fir) -> None:
+    if fir.staged_taps >= 0:
+        fir.slot = 1 - fir.slot
+        fir.taps = fir.staged_taps
+        fir.gain = fir.staged_gain
+        fir.staged_taps = -1
+
+
+@inlined
+def add_response(out: Floats, count: int, fir: Fir, pair: int, line: Line, channel: int) -> None:
+    """`add_filtered` with one of the responses. `pair` is ``output * inputs + input``."""
+    coefficients = fir.coefficients[fir.slot * fir.outputs * fir.inputs + pair]
+    add_filtered(out, count, coefficients[fir.coefficients.shape[1] - fir.taps :], fir.taps, line, channel)
+
+
+@compiled
+def filter_block(out: Rows, count: int, fir: Fir, line: Line) -> None:
+    """Set each row of `out` to one output's block.
+
+    In a closed loop the block's own samples are not known yet, and are zero. `add_onset` adds each later.
+    """
+    for output in range(fir.outputs):
+        store(out[output], 0, repeat_block(0.0))
+        if fir.taps > 0:
+            for channel in range(fir.inputs):
+                add_response(out[output], count, fir, output * fir.inputs + channel, line, channel)
+
+
+@inlined
+def add_onset(out: Floats, fir: Fir, pair: int, t: int, sample: float) -> None:
+    """Add what the input's sample t does to the rest of a block of output."""
+    onset = fir.onsets[fir.slot * fir.outputs * fir.inputs + pair]
+    store(out, 0, load_block(out, 0) + sample * load_block(onset, LONGEST_BLOCK - t))
