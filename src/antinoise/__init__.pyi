@@ -13,6 +13,7 @@ from .control.controllers import FxNLMS as FxNLMS
 from .control.controllers import Hybrid as Hybrid
 from .control.frame.supervisor import State as State
 from .control.settings import Settings as Settings
+from .control.tuned import Tuned as Tuned
 from .deploy.c.export import export as export
 from .deploy.card.measure import Measurement as Measurement
 from .deploy.card.measure import measure as measure

@@ -43,6 +43,15 @@ def traffic(duration_s: float, sample_rate: int, rng: np.random.Generator) -> Ar
     return _at_level(sound)
 
 
+def wind(length: int, sample_rate: int, rng: np.random.Generator) -> Array:
+    """Turbulence on a microphone: a rumble that falls by 9 dB an octave from 50 Hz, in gusts. RMS 1."""
+    whole = max(length, 4 * sample_rate)  # long enough to hold a gust
+    rumble = coloured(whole, sample_rate, rng, lambda hz: _between(hz, 5, 50, slope=1.5))
+    gusts = np.exp(0.5 * coloured(whole, sample_rate, rng, lambda hz: _between(hz, 0.1, 1, slope=2)))
+    sound = (gusts * rumble)[:length]
+    return sound / np.sqrt(np.mean(sound**2))
+
+
 def coloured(
     length: int, sample_rate: int, rng: np.random.Generator, amplitude: Callable[[Array], Array]
 ) -> Array:

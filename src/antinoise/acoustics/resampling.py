@@ -25,9 +25,7 @@ def resampled_paths(paths: dict[str, Array], rates: dict[str, int], rate: int) -
     path, all get the same short lead-in: the least that keeps the ringing. A recorded disturbance would
     not get it, so without a primary path the timing is kept, and the first taps make up for the ringing.
     """
-    # A wait that is whole at every rate leaves no fractional delay behind when it is cut off.
-    shared, lowest = math.gcd(rate, *rates.values()), min(rate, *rates.values())
-    wait_s = math.ceil(_RINGING * shared / lowest) / shared
+    wait_s, lowest = _wait_s(rate, *rates.values()), min(rate, *rates.values())
     zero = round(wait_s * rate)
     moved = {name: _moved(path, name, rates[name], rate, wait_s) for name, path in paths.items()}
     if "primary" in paths:
@@ -46,6 +44,28 @@ def resampled_paths(paths: dict[str, Array], rates: dict[str, int], rate: int) -
     return causal
 
 
+def path_behind_chip(path: Array, name: str, own_rate: int, chip_rate: int, latency_ms: float) -> Array:
+    """A path at a chip's rate, later by a latency that need not be whole samples.
+
+    No chip hears a sample that it has yet to work out, so the first tap is zero, and the next make up for it.
+    """
+    wait_s, delay = _wait_s(own_rate, chip_rate), latency_ms * chip_rate / 1000
+    moved = _moved(path, name, own_rate, chip_rate, wait_s)
+    if delay:
+        size = moved.shape[2] + math.ceil(delay) + _RINGING
+        turn = np.exp(-2j * np.pi * delay * np.fft.rfftfreq(size))
+        moved = np.fft.irfft(np.fft.rfft(moved, size) * turn, size)
+    band = _KEPT_BAND * min(1, own_rate / chip_rate)
+    moved = np.pad(moved, [(0, 0), (0, 0), (0, _RINGING)])
+    later = from_time_zero(moved, round(wait_s * chip_rate) + 1, band)
+    if name == "secondary" and (error_db := _error_db(moved, later, band)) > _CLOSE_DB:
+        log.warning(
+            f"Warning: the {name} path starts too soon for a chip at {chip_rate} Hz, so it is simulated with "
+            f"an error of {error_db:.0f} dB; tune with the chip's latency, or at a higher rate."
+        )
+    return np.pad(later, [(0, 0), (0, 0), (1, 0)])
+
+
 def from_time_zero(responses: Array, zero: int, band: float) -> Array:
     """The causal responses nearest, by least squares, to these, whose time zero is at tap `zero`.
 
@@ -60,6 +80,12 @@ def from_time_zero(responses: Array, zero: int, band: float) -> Array:
     lost = matmul_toeplitz((weighting[zero:], weighting[zero:0:-1]), rows[:, :zero].T)
     rows[:, zero : zero + taps] += solve_toeplitz(weighting[:taps], lost).T
     return rows[:, zero:].reshape(*responses.shape[:-1], -1)
+
+
+def _wait_s(*rates: int) -> float:
+    """Room for the ringing. It is whole at every rate, so that cutting it off leaves no fractional delay."""
+    shared = math.gcd(*rates)
+    return math.ceil(_RINGING * shared / min(rates)) / shared
 
 
 def _moved(path: Array, name: str, own_rate: int, rate: int, wait_s: float) -> Array:

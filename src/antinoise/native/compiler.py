@@ -34,7 +34,7 @@ class Routine:
     """
 
     def __init__(self, function: Callable[..., Any], inline: bool) -> None:
-        self.function, self.inline = function, inline
+        self.function, self.inline, self.options = function, inline, OPTIONS
         update_wrapper(self, function)
 
     @cached_property
@@ -82,7 +82,7 @@ class Routine:
     def numba_type(self) -> Any:
         if not self.inline:
             return types.ExternalFunction(self._symbol, self._signature)
-        options: dict[str, Any] = OPTIONS | {
+        options: dict[str, Any] = self.options | {
             "forceinline": True,
             "no_cpython_wrapper": True,
             "no_cfunc_wrapper": True,
@@ -97,7 +97,8 @@ class Routine:
         return cached_code(self.function, self._signature.args)  # not the same key in the cache as `_linked`
 
     def __call__(self, *arguments: Any) -> Any:
-        return self.entry(*(RowsStruct.of(a) if isinstance(a, np.ndarray) else a for a in arguments))
+        pairs = zip(arguments, self.kinds.values(), strict=False)
+        return self.entry(*(RowsStruct.of(a, kind) if isinstance(a, np.ndarray) else a for a, kind in pairs))
 
 
 typeof_impl.register(Routine)(lambda routine, context: routine.numba_type)
@@ -110,6 +111,17 @@ def compiled(function: Function) -> Function:
 def inlined(function: Function) -> Function:
     """Like `compiled`, for a function that is short or runs at every sample."""
     return cast(Function, Routine(function, inline=True))
+
+
+def exact(function: Function, **kinds: Any) -> Function:
+    """Like `inlined`, but each operation is rounded as it is written. For other routines to call.
+
+    `kinds` replace annotations, and `result` that of the result, so that one function serves two precisions.
+    """
+    routine = Routine(function, inline=True)
+    routine.options = OPTIONS | {"fastmath": False}
+    routine.kinds |= {"return" if name == "result" else name: kind for name, kind in kinds.items()}
+    return cast(Function, routine)
 
 
 def entry(function: Callable[..., Any]) -> Callable[..., Any]:

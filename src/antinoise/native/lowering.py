@@ -1,4 +1,4 @@
-"""How numba sees parts, Floats and Rows: as bare pointers, with nothing to allocate or to count."""
+"""How numba sees parts and arrays: as bare pointers, with nothing to allocate or to count."""
 
 import operator
 import zlib
@@ -12,7 +12,7 @@ from numba.core import cgutils
 from numba.core.typing.templates import AttributeTemplate
 from numba.extending import models
 
-from antinoise.native.parts import Floats, Part, Rows, is_number
+from antinoise.native.parts import Double, Doubles, Floats, Part, Rows, Wide, Words, is_number
 
 api: Any = extending  # its stubs know too little of the decorators
 
@@ -33,7 +33,11 @@ _DIGEST = _source_digest()
 
 
 class FloatsType(types.Type):
-    pass
+    """Also Words and Doubles."""
+
+    def __init__(self, element: Any, stored: Any) -> None:
+        self.element, self.stored = element, stored
+        super().__init__(f"{element}s_{_DIGEST}")
 
 
 class RowsType(types.Type):
@@ -46,7 +50,15 @@ class PartType(types.Type):
         super().__init__(f"{part.__module__}.{part.__qualname__}_{_DIGEST}")
 
 
-floats, rows = FloatsType(f"floats_{_DIGEST}"), RowsType(f"rows_{_DIGEST}")
+floats, rows = FloatsType(types.float32, _FLOAT), RowsType(f"rows_{_DIGEST}")
+_ANNOTATED = {
+    Floats: floats,
+    Rows: rows,
+    Words: FloatsType(types.int32, ir.IntType(32)),
+    Doubles: FloatsType(types.float64, ir.DoubleType()),
+    Wide: types.int64,
+    Double: types.float64,
+}
 
 
 @cache
@@ -56,8 +68,8 @@ def numba_type(kind: Any) -> Any:
         return types.none
     if is_number(kind):
         return {float: types.float32, bool: types.boolean}.get(kind, types.int64)
-    if kind in (Floats, Rows):
-        return floats if kind is Floats else rows
+    if kind in _ANNOTATED:
+        return _ANNOTATED[kind]
     return PartType(kind) if isinstance(kind, type) else kind.__metadata__[0]
 
 
@@ -66,7 +78,7 @@ def register_value(kind: type, layout: Any) -> None:
     api.register_model(kind)(lambda manager, own: models.PrimitiveModel(manager, own, layout(own)))
 
 
-register_value(FloatsType, lambda _: _FLOAT.as_pointer())
+register_value(FloatsType, lambda own: own.stored.as_pointer())
 register_value(RowsType, lambda _: _ROWS)
 register_value(PartType, lambda _: _BYTE.as_pointer())
 
@@ -164,10 +176,10 @@ def _len(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
 @api.type_callable(operator.getitem)
 def _item_type(_: Any) -> Any:
     def typer(array: Any, index: Any) -> Any:
-        if array in (floats, rows) and isinstance(index, types.SliceType):
+        if isinstance(array, FloatsType | RowsType) and isinstance(index, types.SliceType):
             return array
-        if array in (floats, rows) and isinstance(index, types.Integer):
-            return floats if array == rows else types.float32
+        if isinstance(array, FloatsType | RowsType) and isinstance(index, types.Integer):
+            return array.element if isinstance(array, FloatsType) else floats
         return None
 
     return typer
@@ -175,7 +187,7 @@ def _item_type(_: Any) -> Any:
 
 @api.type_callable(operator.setitem)
 def _store_type(_: Any) -> Any:
-    return lambda array, index, value: types.none if array == floats else None
+    return lambda array, index, value: types.none if isinstance(array, FloatsType) else None
 
 
 def _index(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -189,13 +201,13 @@ def _index(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
 @api.lower_builtin(operator.getitem, FloatsType, types.SliceType)
 def _floats_item(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     at = builder.gep(arguments[0], [_index(context, builder, signature, arguments)], inbounds=True)
-    return at if signature.return_type == floats else builder.load(at)
+    return at if isinstance(signature.return_type, FloatsType) else builder.load(at)
 
 
 @api.lower_builtin(operator.setitem, FloatsType, types.Integer, types.Number)
 def _store(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     at = builder.gep(arguments[0], [_index(context, builder, signature, arguments)], inbounds=True)
-    builder.store(context.cast(builder, arguments[2], signature.args[2], types.float32), at)
+    builder.store(context.cast(builder, arguments[2], signature.args[2], signature.args[0].element), at)
     return context.get_dummy_value()
 
 

@@ -1,8 +1,9 @@
-"""What the subset needs of single-precision numbers."""
+"""What the subset needs of numbers."""
 
 from typing import Final
 
 from antinoise.native.compiler import inlined
+from antinoise.native.parts import Double, Wide
 
 # Added to a power so that it can be divided by, and so that it never decays into the slow denormals.
 TINY: Final = 1e-24
@@ -24,6 +25,22 @@ def clip(value: float, low: float, high: float) -> float:
 def ease(share: float) -> float:
     """From 0 to 1, with no corner at either end: a fade that has one splatters bass into the treble."""
     return share * share * (3 - 2 * share)
+
+
+@inlined
+def wide(value: Wide) -> Wide:
+    """In C this makes 64 bits of 32, so that a product cannot overflow."""
+    return value
+
+
+@inlined
+def double(value: Double) -> Double:
+    return value
+
+
+@inlined
+def clip_wide(value: Wide, low: Wide, high: Wide) -> Wide:
+    return low if value < low else high if value > high else value
 
 
 @inlined

@@ -12,12 +12,20 @@ from numpy.typing import ArrayLike, NDArray
 Floats = Annotated[NDArray[np.float32], "floats"]
 # Likewise `rows[i]` is Floats, and `rows[a:b]` is Rows. `len(rows)` and `rows.shape[1]` are its size.
 Rows = Annotated[NDArray[np.float32], "rows"]
+# Like Floats, for 32-bit integers and for double precision.
+Words = Annotated[NDArray[np.int32], "words"]
+Doubles = Annotated[NDArray[np.float64], "doubles"]
+# In C an `int` has 32 bits and a `float` is single. These have 64 bits, and are never fields.
+Wide = Annotated[int, "wide"]
+Double = Annotated[float, "double"]
+ELEMENTS: dict[Any, Any] = {Floats: float, Words: int, Doubles: Double}
+_DTYPES: dict[Any, Any] = {Words: np.int32, Doubles: np.float64}
 
 _CACHE_LINE = 16  # floats
 
 
 class Field(NamedTuple):
-    kind: Any  # float, int, bool, an IntEnum, Floats, Rows, or a Part
+    kind: Any  # float, int, bool, an IntEnum, an array, or a Part
     final: bool  # compiled code never writes to it, nor to the array that it is
 
 
@@ -25,9 +33,10 @@ class RowsStruct(ctypes.Structure):
     _fields_ = (("address", ctypes.c_void_p), ("count", ctypes.c_int64), ("length", ctypes.c_int64))
 
     @classmethod
-    def of(cls, array: NDArray[Any]) -> "RowsStruct":
-        if array.dtype != np.float32 or not array.flags.c_contiguous:
-            raise TypeError("compiled code takes contiguous float32 arrays")
+    def of(cls, array: NDArray[Any], kind: Any = None) -> "RowsStruct":
+        dtype = _DTYPES.get(kind, np.float32)
+        if array.dtype != dtype or not array.flags.c_contiguous:
+            raise TypeError(f"compiled code takes contiguous {dtype.__name__} arrays")
         return cls(array.ctypes.data, math.prod(array.shape[:-1]), array.shape[-1])
 
 
@@ -64,7 +73,9 @@ class Part:
 
     def __setstate__(self, values: dict[str, Any]) -> None:
         for name, value in values.items():
-            setattr(self, name, aligned(value) if isinstance(value, np.ndarray) else value)
+            if isinstance(value, np.ndarray):
+                value = aligned(value) if value.dtype == np.float32 else value.copy()
+            setattr(self, name, value)
 
 
 def is_number(kind: Any) -> bool:
@@ -87,7 +98,7 @@ def _number(name: str, kind: Any) -> property:
 def _reference(name: str, kind: Any) -> property:
     def point(part: Any, value: Any) -> None:
         part._held[name] = value
-        target = value if isinstance(value, Part) else RowsStruct.of(value)
+        target = value if isinstance(value, Part) else RowsStruct.of(value, kind)
         setattr(part._struct, name, target if kind is Rows else target.address)  # type: ignore[union-attr]
 
     return property(lambda part: part._held.get(name), point)

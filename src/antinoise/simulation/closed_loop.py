@@ -11,9 +11,12 @@ from antinoise.acoustics.arrays import LARGEST_VALUE
 from antinoise.acoustics.plant import Plant
 from antinoise.acoustics.signal import Signal
 from antinoise.control.controller import Controller, is_built_in
+from antinoise.control.tuned import Tuned
+from antinoise.design.tuning.tuning import Tuning
 from antinoise.simulation.air.propagation import Air, Tracks
 from antinoise.simulation.drivers import Compiled, Interpreted, Steps, echo_of
 from antinoise.simulation.run import Run
+from antinoise.simulation.tuned_loop import run_tuned
 from antinoise.simulation.world import World
 
 Progress = Callable[[float], None]
@@ -26,12 +29,13 @@ _SAMPLES_BETWEEN_PROGRESS = 32_768
 def simulate(
     noise: Signal,
     plant: Plant,
-    controller: Steps,
+    controller: Steps | Tuning,
     *,
     disturbance: Signal | None = None,
     changes: Mapping[float, Plant] | None = None,
     saturation: float | None = None,
     microphone_noise_db: float | None = None,
+    wind_db: float | None = None,
     bystander: Signal | None = None,
     seed: int = 0,
     progress: Progress | None = None,
@@ -40,15 +44,18 @@ def simulate(
 
     Args:
         noise: At the reference microphones, at the plant's rate.
-        controller: One of ours, or any object with a `step(x, e)`.
+        controller: One of ours, a tuning, or any object with a `step(x, e)`.
         disturbance: A recording of the error microphones, in place of the primary path.
         changes: The true plant from each time on, in seconds.
         saturation: The speakers put out ``saturation * tanh(drive / saturation)``.
         microphone_noise_db: White noise in every microphone, relative to its RMS with control off.
+        wind_db: Gusts that only the references hear, relative to their RMS without them.
         bystander: Sound that only the error microphones hear. Like their noise, it is not scored.
-        seed: For the microphone noise.
+        seed: For the microphone noise and the wind.
         progress: Called with the fraction done.
     """
+    if isinstance(controller, Tuning):
+        controller = Tuned(controller, plant)
     echo = echo_of(controller)
     world = World(
         noise,
@@ -57,6 +64,7 @@ def simulate(
         changes=changes,
         saturation=saturation,
         microphone_noise_db=microphone_noise_db,
+        wind_db=wind_db,
         bystander=bystander,
         seed=seed,
         before=echo.noise if echo and len(echo.noise) == plant.references else None,
@@ -70,13 +78,16 @@ def simulate(
 def run_in(world: World, controller: Steps, progress: Progress | None = None) -> Run:
     """`simulate`, for a world that is already made."""
     plant, length = world.plant, world.length
+    loudest = sum(max(s.max(initial=0), -s.min(initial=0)) for s in (world.disturbance, world.extra))
+    runaway = min(RUNAWAY * loudest or np.inf, LARGEST_VALUE)
+    if isinstance(controller, Tuned):
+        return run_tuned(world, controller, runaway, progress)
     drive, error = (np.zeros((n, length), np.float32) for n in (plant.speakers, plant.microphones))
     tracks = Tracks(world.reference, world.disturbance, world.extra, drive, error)
     driver = Compiled(controller, world) if is_built_in(controller) else Interpreted(controller, world)
-    loudest = sum(max(s.max(initial=0), -s.min(initial=0)) for s in (world.disturbance, world.extra))
     played, n = driver.played, 0
     for _, stop, true_plant in world.stretches:
-        air = Air(true_plant, played, world.saturation, min(RUNAWAY * loudest or np.inf, LARGEST_VALUE))
+        air = Air(true_plant, played, world.saturation, runaway)
         while n < stop and not air.diverged:
             n = driver.advance(air, tracks, n, min(stop, n + _SAMPLES_BETWEEN_PROGRESS))
             if progress:

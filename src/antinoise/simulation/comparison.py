@@ -104,15 +104,16 @@ def compare(
     """Run each controller against `noise` on the true `plant`, and measure the runs.
 
     Args:
-        controllers: Names, or objects with a `step`; as a mapping, with the names to show. By default,
-            all of ours that can run.
+        controllers: Names, tunings, or objects with a `step`; as a mapping, with the names to show. By
+            default, all of ours that can run.
         model: What the controllers that are given by name are told. By default, the true plant.
         baselines: Add FxNLMS with its step tuned for this case, and the best fixed filter.
         bound: Find what the best filter for each second would do.
         taps, step_size, bank, selector: For each controller given by name that takes them.
         noise_changes_s: Times from which to measure recovery, besides those of the plant's `changes`.
         on_run: Takes each name and `Run` as it ends. The run is then not kept, which saves its memory.
-        world_options: `simulate`'s disturbance, changes, saturation, microphone_noise_db, bystander, seed.
+        world_options: `simulate`'s disturbance, changes, saturation, microphone_noise_db, wind_db, bystander
+            and seed.
     """
     model = model or plant
     plant.check_model(model)
@@ -129,7 +130,8 @@ def compare(
 
     for name, entry in contenders.items():
         run, settings = entry.play(world, advance)
-        results[name] = Result(run, entry.label, off=off, changes_s=changes_s, settings=settings)
+        shared = off if run.disturbance is world.disturbance else None  # a tuning's has a lead-in
+        results[name] = Result(run, entry.label, off=shared, changes_s=changes_s, settings=settings)
         if on_run:
             on_run(name, run)
         else:

@@ -1,4 +1,4 @@
-"""Who takes part in a comparison: our controllers by name, the two baselines, and users' own."""
+"""Who takes part in a comparison: our controllers by name, the two baselines, tunings, and users' own."""
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
@@ -9,7 +9,9 @@ from antinoise.acoustics.plant import Plant
 from antinoise.control.catalogue import CONTROLLERS, make_controller, options_of
 from antinoise.control.controller import Controller
 from antinoise.control.controllers import Hybrid
+from antinoise.control.tuned import Tuned
 from antinoise.design.bands import band_bank
+from antinoise.design.tuning.tuning import Tuning
 from antinoise.errors import InputError
 from antinoise.simulation.closed_loop import Progress, run_in, with_remedy
 from antinoise.simulation.drivers import Steps
@@ -22,7 +24,7 @@ DEFAULT = tuple(name for name in ("auto", "hybrid", "sfanc", "fixed", "fxnlms") 
 NEED_FILTERS = ("hybrid", "sfanc", "fixed")
 BASELINES = {"fxnlms_tuned": "FxNLMS, tuned", "best_fixed": "Best fixed filter"}
 
-Choice = str | Steps
+Choice = str | Steps | Tuning
 Choices = Iterable[Choice] | Mapping[str, Choice]
 Played = tuple[Run, dict[str, Any]]  # a run, and the settings that gave it
 
@@ -78,11 +80,15 @@ def contender(key: str, choice: Choice, model: Plant, options: dict[str, Any]) -
         if issubclass(CONTROLLERS[choice], Hybrid) and options.get("bank") is None:
             options = options | {"bank": _default_bank(model, options["taps"])}
         choice = make_controller(choice, model, **options)
+    if isinstance(choice, Tuning):
+        choice = Tuned(choice, model)
     return Contender(label_of(key), partial(_plain, choice))
 
 
 def _plain(controller: Steps, world: World, progress: Progress) -> Played:
     run = with_remedy(run_in(world, controller, progress), world, controller)
+    if isinstance(controller, Tuned):
+        return run, {"preset": controller.preset}
     if not isinstance(controller, Controller):
         return run, {}
     return run, _settings(controller.taps, controller.step_size, controller.selector_name)

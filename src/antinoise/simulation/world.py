@@ -1,12 +1,13 @@
 """All of a simulation but its controller: the noise, the true plant, and what else is heard."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 import numpy as np
 
 from antinoise import limits
-from antinoise.acoustics.arrays import LARGEST_VALUE, Array
+from antinoise.acoustics.arrays import LARGEST_VALUE, Array, fit_length
+from antinoise.acoustics.noises import wind
 from antinoise.acoustics.plant import Plant
 from antinoise.acoustics.signal import Signal
 from antinoise.errors import InputError
@@ -36,6 +37,7 @@ class World:
         changes: Mapping[float, Plant] | None = None,
         saturation: float | None = None,
         microphone_noise_db: float | None = None,
+        wind_db: float | None = None,
         bystander: Signal | None = None,
         seed: int = 0,
         before: Array | None = None,
@@ -49,8 +51,12 @@ class World:
         limits.at_most(widest * self.length, limits.MOST_SAMPLES, "samples over all channels")
         self.stretches = _stretches(plant, changes or {}, self.length)
         self.noise = self.reference = np.require(noise.samples[:, : self.length], requirements=("C", "W"))
+        self._before, self._recorded = (
+            self.noise[:, :0] if before is None else before,
+            disturbance is not None,
+        )
         if disturbance is None:
-            self.disturbance = self._through_primary(self.noise[:, :0] if before is None else before)
+            self.disturbance = self._through_primary(lambda path, rate: 0)
         else:
             self.disturbance = np.require(disturbance.samples[:, : self.length], requirements=("C", "W"))
         self.extra = np.zeros((plant.microphones, 0), np.float32)
@@ -60,6 +66,14 @@ class World:
             rng = np.random.default_rng(seed)
             self.reference = self.noise + _hiss(self.noise, microphone_noise_db, rng)
             self.extra = _hiss(self.disturbance, microphone_noise_db, rng)
+        if wind_db is not None:
+            if not -200 <= wind_db <= 60:
+                raise InputError(f"the wind must be from -200 to 60 dB, not {wind_db}")
+            rng = np.random.default_rng([seed, 1])  # apart from the hiss, which it leaves as it is
+            gusts = [
+                level * wind(self.length, self.sample_rate, rng) for level in _levels(self.noise, wind_db)
+            ]
+            self.reference = self.reference + np.array(gusts, np.float32)
         if bystander is not None:
             _check_signal(bystander, "bystander", plant, plant.microphones if bystander.channels > 1 else 1)
             if not self.extra.size:
@@ -71,7 +85,11 @@ class World:
         """The length of the longest true path."""
         return max(path.shape[2] for stretch in self.stretches for path in stretch.plant.paths.values())
 
-    def _through_primary(self, before: Array) -> Array:
+    def disturbance_with(self, lead_in: Callable[[Array, int], int]) -> Array:
+        """The disturbance if the last ``lead_in(path, sample_rate)`` taps of a primary path come first."""
+        return self.disturbance if self._recorded else self._through_primary(lead_in)
+
+    def _through_primary(self, lead_in: Callable[[Array, int], int]) -> Array:
         disturbance = np.empty((self.plant.microphones, self.length), np.float32)
         for start, stop, plant in self.stretches:
             if plant.primary is None:
@@ -79,7 +97,11 @@ class World:
                     "the plant has no primary path; give a recording of the error microphones as the "
                     "disturbance (--disturbance FILE)"
                 )
-            convolve_into(disturbance, plant.primary, self.noise, start, stop, before)
+            primary, noise, before = plant.primary, self.noise, self._before
+            if lead := lead_in(primary, self.sample_rate):
+                early, noise = np.hsplit(fit_length(noise, self.length + lead), [lead])
+                primary, before = np.roll(primary, lead, axis=2), np.hstack([before, early])
+            convolve_into(disturbance, primary, noise, start, stop, before)
         return disturbance
 
 
@@ -125,7 +147,12 @@ def _stretches(plant: Plant, changes: Mapping[float, Plant], length: int) -> lis
 
 def _hiss(signal: Array, level_db: float, rng: np.random.Generator) -> Array:
     """White noise, `level_db` relative to each channel's RMS."""
-    rms = np.sqrt(np.einsum("ct,ct->c", signal, signal, dtype=float) / signal.shape[1])
     hiss = rng.standard_normal(signal.shape, np.float32)
-    hiss *= (rms * 10 ** (level_db / 20))[:, None]
+    hiss *= _levels(signal, level_db)[:, None]
     return hiss
+
+
+def _levels(signal: Array, level_db: float) -> Array:
+    """Each channel's RMS, raised by `level_db`."""
+    rms = np.sqrt(np.einsum("ct,ct->c", signal, signal, dtype=float) / signal.shape[1])
+    return rms * 10 ** (level_db / 20)

@@ -141,15 +141,22 @@ def measure_ears(
     )
 
 
-def _unwrapped(primary: Array | None, sample_rate: int, size: int) -> Array | None:
-    """A long path, padded to `size` at the quietest part of its tail rather than at its end.
+def lead_in(primary: Array, sample_rate: int) -> int:
+    """How many of a long path's last taps come before time zero: those after the quietest part of its tail.
 
-    Measured as a ratio of spectra, its last taps are what comes before time zero, and must stay last.
+    Measured as a ratio of spectra, a path is circular.
     """
-    if primary is None or primary.size < _CIRCULAR_S * sample_rate:
-        return primary
+    if primary.size < _CIRCULAR_S * sample_rate:
+        return 0
     taps = primary.ravel()
     start = max(len(taps) // 2, int(abs(taps).argmax()))
     blocks = np.array_split(np.arange(start, len(taps)), min(16, len(taps) - start))
-    end = min(blocks, key=lambda block: np.mean(taps[block] ** 2))[-1] + 1
-    return np.insert(taps, end, np.zeros(size - len(taps)))
+    quietest = min(blocks, key=lambda block: np.mean(taps[block] ** 2))
+    return len(taps) - 1 - int(quietest[-1]) if taps[quietest[-1] + 1 :].any() else 0
+
+
+def _unwrapped(primary: Array | None, sample_rate: int, size: int) -> Array | None:
+    """The path padded to `size`, with its lead-in still last."""
+    if primary is None:
+        return None
+    return np.insert(primary, primary.size - lead_in(primary, sample_rate), np.zeros(size - primary.size))

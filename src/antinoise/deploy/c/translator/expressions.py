@@ -11,12 +11,14 @@ from typing import Any, NamedTuple
 from antinoise.deploy.c.translator.program import NotInSubsetError, Program, literal, plain, variable
 from antinoise.native import vectors
 from antinoise.native.compiler import Routine
-from antinoise.native.parts import Floats, Part, Rows
+from antinoise.native.parts import ELEMENTS, Double, Floats, Part, Rows, Wide
 
 CHOICE, OR, AND, COMPARISON, SUM, PRODUCT, UNARY, ATOM = range(8)  # how tightly an operator binds
-NUMBERS = (bool, int, float)
+NUMBERS = (bool, int, Wide, float, Double)  # each may stand for those after it
+_LITERALS = (bool, int, float)
 _ARITHMETIC = {ast.Add: ("+", SUM), ast.Sub: ("-", SUM), ast.Mult: ("*", PRODUCT), ast.Div: ("/", PRODUCT)}
 _WHOLE = {ast.FloorDiv: "floor_divide", ast.Mod: "modulo"}  # C's own round toward zero
+_BITWISE = {ast.LShift: "<<", ast.RShift: ">>", ast.BitAnd: "&"}
 _COMPARISONS = {
     ast.Lt: ("<", operator.lt),
     ast.LtE: ("<=", operator.le),
@@ -67,7 +69,17 @@ class Expressions:
         code = translate(node)
         if kinds and not any(fits(code.kind, kind) for kind in kinds):
             raise self.refuse(node, "has the wrong type")
+        if kinds == (Double,) and code.kind is float:  # compilers warn unless it is said
+            return code._replace(text=f"(double){code.under(UNARY)}", kind=Double, binding=UNARY)
         return code
+
+    def _operands(self, node: ast.AST, *terms: ast.expr) -> tuple[Code, ...]:
+        return self._unmixed(node, *(self.of(term, *NUMBERS) for term in terms))
+
+    def _unmixed(self, node: ast.AST, *codes: Code) -> tuple[Code, ...]:
+        if {float, Double} <= {code.kind for code in codes}:
+            raise self.refuse(node, "mixes single and double precision")
+        return codes
 
     def _joined(self, node: ast.AST, text: str, kind: Any, binding: int, *operands: Code) -> Code:
         if sum(operand.writes for operand in operands) > 1:
@@ -83,14 +95,14 @@ class Expressions:
         return self.function.__globals__.get(node.id, self.function.__builtins__.get(node.id))  # type: ignore[attr-defined]
 
     def _known(self, node: ast.AST, owner: str, name: str, value: Any) -> Code:
-        if not isinstance(value, NUMBERS):
+        if not isinstance(value, _LITERALS):
             raise self.refuse(node)
-        return Code(self.program.macro(owner, name, value), plain(type(value)), value=value)
+        return Code(self.program.macro(owner, name, value), _kind_of(value), value=value)
 
     def _constant(self, node: ast.Constant) -> Code:
-        if not isinstance(node.value, NUMBERS):
+        if not isinstance(node.value, _LITERALS):
             raise self.refuse(node)
-        return Code(literal(node.value), type(node.value), value=node.value)
+        return Code(literal(node.value), _kind_of(node.value), value=node.value)
 
     def _name(self, node: ast.Name) -> Code:
         if node.id in self.scope:
@@ -127,17 +139,19 @@ class Expressions:
             and ast.unparse(node.slice) == "1"
         ):
             return Code(f"{self.of(node.value.value, Rows).text}.length", int)
-        array, index = self.of(node.value, Floats, Rows), node.slice
+        array, index = self.of(node.value, Rows, *ELEMENTS), node.slice
         if not isinstance(index, ast.Slice):
             at = self.of(index, int)
             if array.kind is Rows:
                 return self._joined(node, f"row_of({array.text}, {at.text})", Floats, ATOM, array, at)
-            return self._joined(node, f"{array.under(ATOM)}[{at.text}]", float, ATOM, array, at)
+            return self._joined(
+                node, f"{array.under(ATOM)}[{at.text}]", ELEMENTS[array.kind], ATOM, array, at
+            )
         start = self.of(index.lower, int) if index.lower else Code("0", int)
-        if index.step or (index.upper and array.kind is Floats):
+        if index.step or (index.upper and array.kind is not Rows):
             raise self.refuse(node)
-        if array.kind is Floats:
-            return self._joined(node, f"{array.text} + {start.under(PRODUCT)}", Floats, SUM, array, start)
+        if array.kind is not Rows:
+            return self._joined(node, f"{array.text} + {start.under(PRODUCT)}", array.kind, SUM, array, start)
         stop = self.of(index.upper, int) if index.upper else Code("INT_MAX", int)
         return self._joined(
             node, f"rows_of({array.text}, {start.text}, {stop.text})", Rows, ATOM, array, start, stop
@@ -149,12 +163,18 @@ class Expressions:
             return Code(f"!{a.under(ATOM)}", bool, UNARY, None if a.value is None else not a.value, a.writes)
         if not isinstance(node.op, ast.USub):
             raise self.refuse(node)
-        a = self.of(node.operand, float)
+        a = self.of(node.operand, *NUMBERS)
         return Code(f"-{a.under(ATOM)}", widest(a), UNARY, None if a.value is None else -a.value, a.writes)
 
     def _binop(self, node: ast.BinOp) -> Code:
-        a, b, sign = self.of(node.left, float), self.of(node.right, float), type(node.op)
+        (a, b), sign = self._operands(node, node.left, node.right), type(node.op)
         kind = widest(a, b)
+        if sign in _BITWISE and fits(kind, Wide):
+            if sign is ast.LShift:  # C may not shift a negative number left
+                text = f"{a.under(PRODUCT)} * ((int64_t)1 << {b.under(UNARY)})"
+                return self._joined(node, text, Wide, PRODUCT, a, b)
+            text = f"({a.under(UNARY)} {_BITWISE[sign]} {b.under(UNARY)})"
+            return self._joined(node, text, widest(a) if sign is ast.RShift else kind, ATOM, a, b)
         if sign in _WHOLE and kind is int:
             return a if (sign, b.value) == (ast.FloorDiv, 1) else self._call_c(node, _WHOLE[sign], int, a, b)
         if sign is ast.Pow and kind is float:
@@ -166,7 +186,7 @@ class Expressions:
         if sign not in _ARITHMETIC:
             raise self.refuse(node)
         symbol, binding = _ARITHMETIC[sign]
-        if sign is ast.Div and kind is int:
+        if sign is ast.Div and fits(kind, Wide):
             a, kind = a._replace(text=f"(float){a.under(UNARY)}", binding=UNARY), float
         return self._joined(node, f"{a.under(binding)} {symbol} {b.under(binding + 1)}", kind, binding, a, b)
 
@@ -181,7 +201,7 @@ class Expressions:
             return self._boolop(ast.BoolOp(ast.And(), list(links)))
         if type(node.ops[0]) not in _COMPARISONS:
             raise self.refuse(node)
-        (symbol, holds), (a, b) = _COMPARISONS[type(node.ops[0])], (self.of(term, float) for term in terms)
+        (symbol, holds), (a, b) = _COMPARISONS[type(node.ops[0])], self._operands(node, *terms)
         code = self._joined(node, f"{a.under(SUM)} {symbol} {b.under(SUM)}", bool, COMPARISON, a, b)
         return code if a.value is None or b.value is None else code._replace(value=holds(a.value, b.value))
 
@@ -204,7 +224,8 @@ class Expressions:
         if test.value is not None:
             return self.of(node.body if test.value else node.orelse)
         a = self.of(node.body)
-        b = self.of(node.orelse, float if a.kind in NUMBERS else a.kind)
+        b = self.of(node.orelse, *(NUMBERS if a.kind in NUMBERS else [a.kind]))
+        self._unmixed(node, a, b)
         kind = a.kind if a.kind == b.kind else widest(a, b)
         text = f"{test.under(OR)} ? {a.under(OR)} : {b.under(OR)}"
         return Code(text, kind, CHOICE, writes=test.writes or a.writes or b.writes)
@@ -232,9 +253,11 @@ class Expressions:
             return self.of(given[0], float)._replace(kind=float)
         if callee is len:
             return Code(f"{self.of(given[0], Rows).text}.count", int)
-        a, *others = (self.of(argument, float) for argument in given)
+        a, *others = self._operands(node, *given)
         if callee in (int, float):
             return self._joined(node, f"({callee.__name__}){a.under(UNARY)}", callee, UNARY, a)
+        if any(each.kind in (Wide, Double) for each in (a, *others)):
+            raise self.refuse(node, "is not in the subset for 64 bits")
         if callee is abs:
             return self._call_c(node, "abs" if widest(a) is int else "fabsf", widest(a), a)
         if callee in _LIBM:
@@ -260,8 +283,12 @@ def fits(kind: Any, wanted: Any) -> bool:
     return kind == wanted or (kind in NUMBERS and wanted in NUMBERS[NUMBERS.index(kind) :])
 
 
-def widest(*codes: Code) -> type:
-    return float if any(code.kind is float for code in codes) else int
+def widest(*codes: Code) -> Any:
+    return max([int, *(code.kind for code in codes)], key=NUMBERS.index)
+
+
+def _kind_of(value: Any) -> Any:
+    return Wide if isinstance(value, int) and abs(value) >= 2**31 else plain(type(value))
 
 
 def module_name(function: Callable[..., Any]) -> str:

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from antinoise.native.parts import Floats, Part, Rows, is_number
+from antinoise.native.parts import Double, Doubles, Floats, Part, Rows, Wide, Words, is_number
 
 _KEYWORDS = (
     "auto case char const default do double enum extern goto inline long register restrict short signed"
@@ -26,6 +26,18 @@ _RESERVED = {
     "union",
     "unsigned",
     "void",
+}
+_TYPE_NAMES: dict[Any, str] = {
+    None: "void ",
+    bool: "bool ",
+    int: "int ",
+    Wide: "int64_t ",
+    float: "float ",
+    Double: "double ",
+    Floats: "float *",
+    Words: "int32_t *",
+    Doubles: "double *",
+    Rows: "Rows ",
 }
 
 
@@ -89,16 +101,14 @@ class Program:
         if isinstance(kind, type) and issubclass(kind, Part):
             self.used.setdefault(kind, set())
             return f"{kind.__name__} *"
-        return {None: "void ", int: "int ", bool: "bool ", float: "float ", Floats: "float *", Rows: "Rows "}[
-            plain(kind)
-        ]
+        return _TYPE_NAMES[plain(kind)]
 
 
 def plain(kind: Any) -> Any:
     """In C an enumeration is an integer, and a vector is one float."""
     if isinstance(kind, type):
         return int if issubclass(kind, IntEnum) else kind
-    return kind if kind in (None, Floats, Rows) else float
+    return kind if kind in _TYPE_NAMES else float
 
 
 def literal(value: Any) -> str:

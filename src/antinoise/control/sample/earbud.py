@@ -1,0 +1,80 @@
+"""What a headphone chip does at each of its samples: ``drive = FF x + FB (e - M m)``, held to a limit."""
+
+from typing import Final
+
+import numpy as np
+
+from antinoise.acoustics.arrays import LARGEST_VALUE
+from antinoise.design.tuning.chip.running import biquads_at_rest
+from antinoise.design.tuning.tuning import Tuning
+from antinoise.dsp.biquads import WORD_SCALE, Biquads, filter_double, filter_single, filter_word
+from antinoise.native.compiler import compiled, inlined
+from antinoise.native.numbers import clip, clip_wide, count_up, double, within
+from antinoise.native.parts import Floats, Part, Wide
+
+_BELOW_ONE: Final = 1 - 2.0**-24  # the last single-precision number that fits in a word
+
+
+class Earbud(Part):
+    """A tuning's filters."""
+
+    feedforward: Biquads
+    feedback: Biquads
+    music: Biquads
+    drive_limit: Final[float]
+    word_limit: Final[int]  # the same, for integer arithmetic
+    clipped_samples: int  # drives held at the limit
+
+    def __init__(self, tuning: Tuning, drive_limit: float | None) -> None:
+        filters = tuning.feedforward_sos, tuning.feedback_sos, tuning.music_sos
+        self.feedforward, self.feedback, self.music = (biquads_at_rest(f, tuning.numbers) for f in filters)
+        self.drive_limit = min(drive_limit or np.inf, LARGEST_VALUE)
+        self.word_limit = int(min(self.drive_limit * WORD_SCALE, WORD_SCALE - 1))
+
+
+@inlined
+def _cleaned(sample: float) -> float:
+    return sample if within(sample, LARGEST_VALUE) else 0.0
+
+
+@inlined
+def _word(sample: float) -> int:
+    return int(clip(_cleaned(sample), -1.0, _BELOW_ONE) * WORD_SCALE)
+
+
+@compiled
+def drive_word(earbud: Earbud, x: Wide, e: Wide, music: Wide) -> Wide:
+    """One sample in integers, with full scale at 2^31."""
+    noise = clip_wide(e - filter_word(earbud.music, music), -WORD_SCALE, WORD_SCALE - 1)
+    y = filter_word(earbud.feedforward, x)
+    y += filter_word(earbud.feedback, noise)
+    if not -earbud.word_limit < y < earbud.word_limit:
+        earbud.clipped_samples = count_up(earbud.clipped_samples)
+    return clip_wide(y, -earbud.word_limit, earbud.word_limit)
+
+
+@inlined
+def _unlimited(earbud: Earbud, x: float, e: float, music: float) -> float:
+    if earbud.feedback.single:
+        forward = filter_single(earbud.feedforward, x)
+        return forward + filter_single(earbud.feedback, e - filter_single(earbud.music, music))
+    noise = double(e) - filter_double(earbud.music, music)
+    precise = filter_double(earbud.feedforward, x)
+    return float(precise + filter_double(earbud.feedback, noise))
+
+
+@compiled
+def drive_sample(earbud: Earbud, x: float, e: float, music: float) -> float:
+    """One sample, with full scale at 1. An input that is no number counts as zero."""
+    if earbud.feedback.shift > 0:
+        return drive_word(earbud, _word(x), _word(e), _word(music)) / WORD_SCALE
+    y = _unlimited(earbud, _cleaned(x), _cleaned(e), _cleaned(music))
+    if not within(y, earbud.drive_limit):
+        earbud.clipped_samples = count_up(earbud.clipped_samples)
+    return clip(_cleaned(y), -earbud.drive_limit, earbud.drive_limit)
+
+
+@compiled
+def drive_block(earbud: Earbud, x: Floats, e: Floats, music: Floats, y: Floats, count: int) -> None:
+    for n in range(count):
+        y[n] = drive_sample(earbud, x[n], e[n], music[n])
