@@ -18,7 +18,8 @@ from antinoise.deploy.c.translator.statements import translate
 HEAD = """import math
 from typing import Final
 from antinoise.native.compiler import compiled
-from antinoise.native.parts import Floats, Part, Rows
+from antinoise.native.numbers import wide
+from antinoise.native.parts import Double, Doubles, Floats, Part, Rows, Wide, Words
 
 class Switch(Part):
     on: Final[bool]
@@ -42,8 +43,8 @@ def module_of(source, folder):
     return module
 
 
-def function(body, parameters="i: int, j: int, v: Floats, m: Rows"):
-    return f"@compiled\ndef f({parameters}) -> float:\n" + "".join(f"    {line}\n" for line in body)
+def function(body, parameters="i: int, j: int, v: Floats, m: Rows", result="float"):
+    return f"@compiled\ndef f({parameters}) -> {result}:\n" + "".join(f"    {line}\n" for line in body)
 
 
 def joined(form, *parts):
@@ -138,6 +139,64 @@ def test_the_c_gives_what_python_gives(tmp_path_factory, bodies):
         np.testing.assert_allclose(theirs, ours, atol=1e-3)
 
 
+def wides(depth):
+    """Each level of depth adds at most 8 bits to a product of two words' upper parts."""
+    word = st.sampled_from(["wide(i)", "wide(w[0])", "wide(w[1:][1])", "(w[1] >> 3)", "(i & 255)"])
+    leaves = word | st.sampled_from(["a", "0x80000000", "-0x100000001"]) | joined("(a * {} >> 25)", word)
+    if not depth:
+        return leaves
+    a, count = wides(depth - 1), st.sampled_from(["0", "1", "n", "8 - n"])
+    return st.one_of(
+        leaves,
+        joined("(wide({}) {} {})", a, st.sampled_from("+-&"), a),
+        joined("({} {} {})", a, st.sampled_from(["<<", ">>"]), count),
+        joined("({} + a >> {} & {})", a, count, a),
+        joined("({} if {} < {} else -{})", a, a, a, a),
+    )
+
+
+WORDS = st.sampled_from([-(2**31), 2**31 - 1, -1]) | st.integers(-(2**31), 2**31 - 1)
+
+
+@settings(max_examples=6)
+@given(
+    st.lists(st.tuples(wides(2), wides(2)), min_size=8, max_size=8),
+    st.lists(st.tuples(WORDS, WORDS, st.integers(0, 8), st.lists(WORDS, min_size=3, max_size=3)), min_size=4),
+)
+def test_64_bit_arithmetic_in_c_is_python_s_unbounded_one(tmp_path_factory, pairs, inputs):
+    folder, program, calls, modules = tmp_path_factory.mktemp("c"), Program({}), [], []
+    for number, (stored, returned) in enumerate(pairs):
+        body = [f"w[2] = int({stored} & 0x7FFFFFFF) - 5", f"return {returned}"]
+        modules.append(module_of(function(body, "a: Wide, i: int, n: int, w: Words", "Wide"), folder))
+        name = translate(program, modules[-1].f)
+        modules[-1].wide = int  # so that Python works it out, and no compiled code
+        calls.append(f"int64_t f{number}(int a, int i, int n, int32_t *w) {{ return {name}(a, i, n, w); }}")
+    (folder / "made.c").write_text(INCLUDES + "\n".join([*program.functions.values(), *calls, ""]))
+    run(need("gcc"), *STRICT, "-w", "-shared", "-fPIC", folder / "made.c", "-o", folder / "made.so")
+    library = ct.CDLL(str(folder / "made.so"))
+    for (number, module), (*scalars, words) in itertools.product(enumerate(modules), inputs):
+        (call := getattr(library, f"f{number}")).restype = ct.c_int64
+        ours, theirs = list(words), np.array(words, np.int32)
+        assert call(*scalars, ct.c_void_p(theirs.ctypes.data)) == module.f.function(*scalars, ours)
+        assert theirs.tolist() == ours
+
+
+def test_double_precision_stays_double_and_is_never_mixed_with_single(tmp_path):
+    parameters, program = "x: float, d: Doubles", Program({})
+    body = ["d[1] = x", "d[0] += d[1] / 3", "return float(d[0] - 1)"]
+    routine = module_of(function(body, parameters), tmp_path).f
+    name = translate(program, routine)
+    call = f"float f(double *d) {{ return {name}(0.5f, d); }}"
+    (tmp_path / "made.c").write_text(f"{program.functions[name]}\n{call}\n")
+    run(need("clang"), *STRICT, "-shared", "-fPIC", tmp_path / "made.c", "-o", tmp_path / "made.so")
+    values = np.array([1e-12, 0])
+    ct.CDLL(str(tmp_path / "made.so")).f(ct.c_void_p(values.ctypes.data))
+    assert values.tolist() == [1e-12 + 0.5 / 3, 0.5]
+    for line in ("return float(d[0] * 0.1)", "return d[0]", "return float(abs(d[0]))"):
+        with pytest.raises(NotInSubsetError, match="f: `"):
+            translate(Program({}), module_of(function([line], parameters), tmp_path).f)
+
+
 @pytest.mark.parametrize(
     "body",
     [
@@ -147,6 +206,11 @@ def test_the_c_gives_what_python_gives(tmp_path_factory, bodies):
         ["return v[0.5]"],
         ["return 1.0 if i else 0.0"],
         ["return v[0] % 2"],
+        ["return v[0] >> 1"],
+        ["return i | j"],
+        ["return wide(i) // 2"],
+        ["return min(wide(i), j)"],
+        ["j = i << 1", "return j"],
         ["return bump(v) - bump(v)"],
         ["return math.gamma(v[0])"],
         ["i = v[0]", "return i"],

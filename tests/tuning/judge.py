@@ -3,6 +3,8 @@
 import numpy as np
 from scipy import signal
 
+import antinoise as an
+
 SIZE = 2**16
 HZ = np.fft.rfftfreq(SIZE, 1 / 48_000)
 EDGES_HZ = 10 ** (np.arange(12.5, 44) / 10)
@@ -58,3 +60,14 @@ def music_error_db(tuning, wearers):
     fb, music = response(tuning.feedback_sos, tuning), response(tuning.music_sos, tuning)
     change = 20 * np.log10(abs((1 + fb * music) / (1 + fb * speakers(wearers, tuning))))
     return abs(np.median(change, axis=0)[(HZ >= 50) & (HZ <= 8000)]).max()
+
+
+def simulated_db(tuning, plant):
+    """`band_reductions_db` in a closed loop. The noise repeats, so one period's spectra are exact."""
+    phases = np.exp(2j * np.pi * np.random.default_rng(0).random(len(HZ)))
+    noise = np.fft.irfft(phases * (HZ > 10) / np.sqrt(HZ + 1))
+    noise = np.r_[noise[-24_000:], noise, noise[:4800]] * 0.003 / noise.std()
+    run = an.simulate(an.Signal(noise, 48_000), plant, tuning)
+    spectra = np.fft.rfft(np.vstack([run.disturbance, run.error])[:, 24_000:-4800]) * np.sqrt(HZ)
+    off, on = levels_db(spectra)
+    return off - on

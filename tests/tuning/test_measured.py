@@ -24,13 +24,15 @@ def ears(data):
     ]
 
 
-def test_seven_sections_cancel_27_db_and_keep_music(ears):
+def test_seven_sections_cancel_27_db_keep_music_and_simulate_as_predicted(ears):
     wearers, handled = ears
     result = an.tune(wearers, also_stable=handled, music_sections=7, chip_rate=384_000, number_format="q27")
     judge.assert_safe(result.tuning, wearers, handled)
     each = judge.reductions_db(result.tuning, wearers)
     assert each.mean() > 27 and each.min() > 11.5 and result.held_out.reduction_db.mean() > 27
     assert judge.music_error_db(result.tuning, wearers) < 1
+    simulated = [judge.simulated_db(result.tuning, wearer)[4:18].mean() for wearer in wearers]
+    assert abs(simulated - result.fitted.reduction_db).max() < 0.5
 
 
 def test_of_three_presets_the_loose_wearer_s_gives_24_db(ears):

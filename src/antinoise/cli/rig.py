@@ -1,5 +1,6 @@
 """The options that make a simulated rig behave like a real one."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -9,6 +10,7 @@ from antinoise.errors import InputError
 if TYPE_CHECKING:
     from antinoise.acoustics.arrays import Array
     from antinoise.acoustics.plant import Plant
+    from antinoise.simulation.contenders import Choice
 
 
 @dataclass(frozen=True)
@@ -20,9 +22,7 @@ class Electronics:
     drive_limit: float | None
 
     def open(self, plant_file: str) -> "Plant":
-        from antinoise.files.stored import load_plant
-
-        plant = self.limited(load_plant(plant_file))
+        plant = self.limited(open_plant(plant_file))
         if self.feedback_file:
             feedback = _feedback_path(self.feedback_file, plant.sample_rate)
             try:
@@ -33,6 +33,36 @@ class Electronics:
 
     def limited(self, plant: "Plant") -> "Plant":
         return plant if self.drive_limit is None else plant.replace(drive_limit=self.drive_limit)
+
+
+def open_plant(plant_file: str) -> "Plant":
+    """Also the first wearer of the earbuds that `tune` takes when it is given none."""
+    from antinoise.acoustics.earbuds import SYNTHETIC, synthetic_earbuds
+    from antinoise.files.stored import load_plant
+
+    if plant_file.lower() == SYNTHETIC and not Path(plant_file).is_file():
+        return next(iter(synthetic_earbuds().wearers.values()))
+    return load_plant(plant_file)
+
+
+def open_controllers(given: list[str]) -> "dict[str, Choice]":
+    """By their keys in the results. A tuning's is its file's stem, made fit to name a sound file."""
+    from antinoise.control.catalogue import CONTROLLERS
+    from antinoise.files.tunings import load_tuning, names_a_tuning
+    from antinoise.simulation.contenders import BASELINES, known_name
+
+    chosen: dict[str, Choice] = {}
+    for name in dict.fromkeys(given):
+        if not names_a_tuning(name):
+            chosen[known_name(name)] = known_name(name)
+            continue
+        stem, taken = (
+            re.sub(r"[^\w-]", "_", Path(name).stem),
+            {*map(str.lower, chosen), *CONTROLLERS, *BASELINES},
+        )
+        keys = (stem, *(f"{stem}_{count}" for count in range(2, len(taken) + 2)))
+        chosen[next(key for key in keys if key.lower() not in taken)] = load_tuning(name)
+    return chosen
 
 
 def parse_changes(changes: list[str]) -> dict[float, str]:

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from antinoise.native.compiler import compiled, exact, inlined
-from antinoise.native.numbers import clip_wide, wide
+from antinoise.native.numbers import clip_wide, count_up, wide
 from antinoise.native.parts import Double, Doubles, Floats, Part, Wide, Words
 
 WORD_SCALE: Final = 2**31  # full scale, for a 32-bit sample
@@ -25,6 +25,7 @@ class Biquads(Part):
     single_state: Floats
     doubles: Final[Doubles]
     double_state: Doubles
+    overflows: int  # integer sums that did not fit in a sample
 
     def __init__(self, coefficients: NDArray[Any], shift: int, *, wraps: bool) -> None:
         """`coefficients` is (sections, 5), and its type is that of the arithmetic."""
@@ -54,12 +55,14 @@ def filter_word(biquads: Biquads, x: Wide) -> Wide:
         # Whole parts and fractions apart, since forward - back could need 65 bits.
         y = (forward >> shift) - (back >> shift)
         y += ((forward & fraction) - (back & fraction) + half) >> shift
-        if biquads.wraps:
-            y = ((y + WORD_SCALE) & (2 * WORD_SCALE - 1)) - WORD_SCALE
-        x_next = clip_wide(y, -WORD_SCALE, WORD_SCALE - 1)
+        if not -WORD_SCALE <= y < WORD_SCALE:
+            biquads.overflows = count_up(biquads.overflows)
+            if biquads.wraps:
+                y = ((y + WORD_SCALE) & (2 * WORD_SCALE - 1)) - WORD_SCALE
+            y = clip_wide(y, -WORD_SCALE, WORD_SCALE - 1)
         s[1], s[3] = s[0], s[2]
-        s[0], s[2] = int(x), int(x_next)
-        x = x_next
+        s[0], s[2] = int(x), int(y)
+        x = y
     return x
 
 

@@ -26,6 +26,11 @@ def save_tuning(target: PathLike, tuning: Tuning) -> None:
     save_arrays(target, **fields)
 
 
+def names_a_tuning(controller: str) -> bool:
+    """Whether what a user gave as a controller is a file's name, and not a controller's."""
+    return any(mark in controller for mark in "./\\")
+
+
 def load_tuning(source: PathLike) -> Tuning:
     """Open a tuning file. One with only `feedforward_sos`, `feedback_sos` and `sample_rate` is valid."""
     with stored_fields(source, "tuning", _REQUIRED, (*_OWN, *_PRESETS), "tune") as fields:

@@ -25,6 +25,13 @@ ABOUT = {
 }
 
 
+def about(name: str, result: Result) -> str:
+    if "tuning" not in result.settings:
+        return ABOUT.get(name, "Your own controller.")
+    preset = result.settings["preset"]
+    return f"{'A tuning' if preset is None else f'Preset {preset} of a tuning'}: {result.settings['tuning']}."
+
+
 def number(value: float | None, digits: int = 1) -> str:
     return NONE if value is None or value != value else f"{value:z.{digits}f}"
 

@@ -42,7 +42,7 @@ def known_name(name: str) -> str:
     """The usual spelling of a controller's or a baseline's name."""
     spelled = name.strip().lower().replace("-", "_")
     if spelled not in (known := [*CONTROLLERS, *BASELINES]):
-        raise InputError(f"there is no controller {name!r}; choose from {', '.join(known)}")
+        raise InputError(f"there is no controller {name!r}; choose from {', '.join(known)}, or a tuning")
     return spelled
 
 
@@ -88,7 +88,7 @@ def contender(key: str, choice: Choice, model: Plant, options: dict[str, Any]) -
 def _plain(controller: Steps, world: World, progress: Progress) -> Played:
     run = with_remedy(run_in(world, controller, progress), world, controller)
     if isinstance(controller, Tuned):
-        return run, {"preset": controller.preset}
+        return run, {"tuning": controller.tuning.summary, "preset": controller.preset}
     if not isinstance(controller, Controller):
         return run, {}
     return run, _settings(controller.taps, controller.step_size, controller.selector_name)

@@ -1,5 +1,6 @@
 """Running a tuning in a world. The loop closes at the chip's rate, and is recorded at the plant's."""
 
+import logging
 import math
 from collections.abc import Callable, Iterator
 
@@ -9,6 +10,7 @@ import soxr
 from antinoise.acoustics.arrays import Array, fit_length
 from antinoise.acoustics.plant import Plant
 from antinoise.acoustics.resampling import path_behind_chip
+from antinoise.control.sample.earbud import overflows
 from antinoise.control.tuned import Tuned, check_one_ear
 from antinoise.design.tuning.ears import lead_in
 from antinoise.design.tuning.tuning import Tuning
@@ -29,7 +31,7 @@ def run_tuned(world: World, tuned: Tuned, runaway: float, progress: Callable[[fl
     heard = disturbance + world.extra if world.extra.size else disturbance
     blocks = _chip_blocks(heard[0], world.reference[0], rate, chip_rate)
     tails, recorder = Tails(max(each.shape[1] for each in paths)), _Recorder(world.length, chip_rate, rate)
-    cavity, clipped = Cavity(world.saturation, runaway), earbud.clipped_samples
+    cavity, clipped, earlier = Cavity(world.saturation, runaway), earbud.clipped_samples, overflows(earbud)
     n, length = 0, math.ceil(world.length * chip_rate / rate)
     for stretch, true_paths in zip(world.stretches, paths, strict=True):
         cavity.set_paths(true_paths)
@@ -47,6 +49,12 @@ def run_tuned(world: World, tuned: Tuned, runaway: float, progress: Callable[[fl
                 tails.add(cavity.played)
             if progress:
                 progress(n / length)
+    if overflowed := overflows(earbud) - earlier:
+        logging.getLogger("antinoise").warning(
+            f"Warning: the {tuned.tuning.number_format} arithmetic overflowed {overflowed:,} time(s), "
+            "as it would on the chip. Full scale is 1, so scale the noise as the chip's converters would."
+        )
+    clipped = min(earbud.clipped_samples - clipped + overflowed, n)
     drive, anti_noise = recorder.finish()
     limit = earbud.drive_limit  # which the resampler overshoots wherever the drive was clipped
     return Run(
@@ -54,7 +62,7 @@ def run_tuned(world: World, tuned: Tuned, runaway: float, progress: Callable[[fl
         drive.clip(-limit, limit)[None],
         disturbance - anti_noise,
         rate,
-        clipped_samples=math.ceil((earbud.clipped_samples - clipped) * rate / chip_rate),
+        clipped_samples=math.ceil(clipped * rate / chip_rate),
         diverged_at_s=n / chip_rate if cavity.diverged else None,
     )
 

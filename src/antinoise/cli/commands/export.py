@@ -6,16 +6,29 @@ from typing import Annotated
 import typer
 
 from antinoise.cli.deploying import BankOption, SelectorOption, StepSizeOption, open_controller
-from antinoise.cli.inputs import PlantOption, TapsOption
+from antinoise.cli.inputs import TapsOption
+from antinoise.errors import InputError
 
 
 def command(
     out: Annotated[
         Path, typer.Option(metavar="DIR", help="Write antinoise.h, antinoise.c and the rest here.")
     ],
-    plant_file: PlantOption = "paper",
+    plant_file: Annotated[
+        str | None,
+        typer.Option(
+            "--plant",
+            metavar="FILE",
+            help="A plant file. By default 'paper'. For a tuning, it picks the preset.",
+        ),
+    ] = None,
     name: Annotated[
-        str, typer.Option("--controller", metavar="NAME", help="auto, hybrid, sfanc, fixed, fxnlms or fxlms.")
+        str,
+        typer.Option(
+            "--controller",
+            metavar="NAME",
+            help="auto, hybrid, sfanc, fixed, fxnlms, fxlms, or a tuning file.",
+        ),
     ] = "auto",
     taps: TapsOption = 1024,
     step_size: StepSizeOption = None,
@@ -29,15 +42,29 @@ def command(
     ] = "antinoise",
 ) -> None:
     """Write the controller as C99, with its tables and a self-test."""
+    from antinoise.control.tuned import Tuned
     from antinoise.deploy.c.export import export
     from antinoise.files.stored import load_plant
+    from antinoise.files.tunings import load_tuning, names_a_tuning
 
-    plant = load_plant(plant_file)
-    if drive_limit is not None:
-        plant = plant.replace(drive_limit=drive_limit)
-    controller = open_controller(name, plant, taps, step_size, bank_file, selector_file)
-    cost = export(controller, out, name=prefix, inputs=[plant_file, bank_file, selector_file])
-    print(f"Wrote {name.lower()} for {plant_file} ({plant.layout} at {plant.sample_rate} Hz) to {out}.")
+    if names_a_tuning(name):
+        if step_size is not None or bank_file or selector_file:
+            raise InputError(
+                f"{name} is a tuning, which takes no --step-size, --bank or --selector; leave it out"
+            )
+        tuned = Tuned(
+            load_tuning(name), load_plant(plant_file) if plant_file else None, drive_limit=drive_limit
+        )
+        cost = export(tuned, out, name=prefix, inputs=[name, plant_file])
+        preset = "" if tuned.preset is None else f"preset {tuned.preset} (from 0) of "
+        print(f"Wrote {preset}{name} ({tuned.tuning.summary}) to {out}.")
+    else:
+        plant = load_plant(plant_file := plant_file or "paper")
+        if drive_limit is not None:
+            plant = plant.replace(drive_limit=drive_limit)
+        controller = open_controller(name, plant, taps, step_size, bank_file, selector_file)
+        cost = export(controller, out, name=prefix, inputs=[plant_file, bank_file, selector_file])
+        print(f"Wrote {name.lower()} for {plant_file} ({plant.layout} at {plant.sample_rate} Hz) to {out}.")
     print(
         f"It takes {cost.state_bytes:,} bytes of state, {cost.table_bytes:,} of tables, and "
         f"{cost.macs_per_sample:,} multiply-accumulates a sample."

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from antinoise.cli.console import notice, print_json, print_table, progress_bar
-from antinoise.cli.inputs import ChannelOption, JsonOption, PlantOption, TapsOption, open_recording
+from antinoise.cli.inputs import ChannelOption, JsonOption, TapsOption, open_recording
 from antinoise.cli.pairs import DisturbanceChannelOption, open_disturbance
-from antinoise.cli.rig import Electronics, parse_changes
+from antinoise.cli.rig import Electronics, open_controllers, open_plant, parse_changes
 from antinoise.errors import InputError
 
 if TYPE_CHECKING:
@@ -34,7 +34,13 @@ def command(
         Path | None,
         typer.Argument(metavar="[NOISE]", help="A sound file, or FILE:NAME. By default, a synthetic noise."),
     ] = None,
-    plant_file: PlantOption = "paper",
+    plant_file: Annotated[
+        str | None,
+        _file(
+            "--plant",
+            "A plant file, 'paper', or the earbud 'synthetic'. By default 'paper'; for a tuning, the earbud.",
+        ),
+    ] = None,
     model_file: Annotated[
         str | None,
         _file("--model", "All that the controllers are told. By default, the true plant as it starts."),
@@ -44,8 +50,8 @@ def command(
         typer.Option(
             "--controller",
             metavar="NAME",
-            help="auto, hybrid, sfanc, fixed, fxnlms, fxlms, fxnlms_tuned or best_fixed; repeatable. "
-            "By default, all but fxlms.",
+            help="auto, hybrid, sfanc, fixed, fxnlms, fxlms, fxnlms_tuned, best_fixed, or a tuning file; "
+            "repeatable. By default, all but fxlms.",
         ),
     ] = None,
     out: Annotated[
@@ -72,6 +78,9 @@ def command(
     microphone_noise_db: Annotated[
         float | None, _number("--microphone-noise", "DB", "Hiss in every microphone, such as -40.")
     ] = None,
+    wind_db: Annotated[
+        float | None, _number("--wind", "DB", "Gusts that only the references hear, relative to the noise.")
+    ] = None,
     bystander_file: Annotated[
         Path | None, _file("--bystander", "Sound that only the error microphones hear.")
     ] = None,
@@ -83,13 +92,18 @@ def command(
     ] = None,
 ) -> None:
     """Compare controllers in a closed loop, on your noise and your plant."""
+    from antinoise.acoustics.earbuds import SYNTHETIC
     from antinoise.acoustics.noises import synthetic_noise
-    from antinoise.files.stored import load_bank, load_plant
+    from antinoise.files.stored import load_bank
+    from antinoise.files.tunings import names_a_tuning
     from antinoise.selection.network import load_selector
     from antinoise.simulation.comparison import compare
-    from antinoise.simulation.contenders import by_name
 
-    names = list(by_name(controllers)) if controllers else None
+    chosen, tuning_files = (
+        open_controllers(controllers or []),
+        list(filter(names_a_tuning, controllers or [])),
+    )
+    names, plant_file = list(chosen) or None, plant_file or (SYNTHETIC if tuning_files else "paper")
     electronics, change_files = (
         Electronics(feedback_file, latency_ms, drive_limit),
         parse_changes(changes or []),
@@ -107,8 +121,8 @@ def command(
         compare,
         noise,
         plant,
-        names,
-        model=electronics.limited(load_plant(model_file)) if model_file else None,
+        chosen or None,
+        model=electronics.limited(open_plant(model_file)) if model_file else None,
         baselines=not names,
         bound=not names or out is not None,
         taps=taps,
@@ -120,6 +134,7 @@ def command(
         changes={time_s: electronics.open(file) for time_s, file in change_files.items()},
         saturation=saturation,
         microphone_noise_db=microphone_noise_db,
+        wind_db=wind_db,
         bystander=bystander_file and open_recording(bystander_file, rate, 1),
     )
     stated = {
@@ -134,17 +149,21 @@ def command(
         "changes": "; ".join(f"to {file} at {time_s:g} s" for time_s, file in change_files.items()),
         "saturation": saturation,
         "microphone_noise": microphone_noise_db is not None and f"{microphone_noise_db:g} dB",
+        "wind": wind_db is not None and f"{wind_db:g} dB",
         "bystander": bystander_file,
+        "tuning": ", ".join(tuning_files),
         "taps": taps,
         "step_size": step_size,
         "bank": bank_file,
         "selector": selector_file,
     }
     settings = {name: str(value) for name, value in stated.items() if value}
-    for name in settings.keys() & {"changes", "saturation", "microphone_noise", "bystander"}:
+    for name in settings.keys() & {"changes", "saturation", "microphone_noise", "wind", "bystander"}:
         settings[name] += " (not in the model)"
     files = [noise_file, plant_file, model_file, bank_file, selector_file, disturbance_file, feedback_file]
-    comparison, metrics = _run(run, settings, out, names, [*files, bystander_file, *change_files.values()])
+    comparison, metrics = _run(
+        run, settings, out, names, [*files, bystander_file, *change_files.values(), *tuning_files]
+    )
     if as_json:
         print_json(metrics)
     else:

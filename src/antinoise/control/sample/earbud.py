@@ -9,8 +9,8 @@ from antinoise.design.tuning.chip.running import biquads_at_rest
 from antinoise.design.tuning.tuning import Tuning
 from antinoise.dsp.biquads import WORD_SCALE, Biquads, filter_double, filter_single, filter_word
 from antinoise.native.compiler import compiled, inlined
-from antinoise.native.numbers import clip, clip_wide, count_up, double, within
-from antinoise.native.parts import Floats, Part, Wide
+from antinoise.native.numbers import MOST_COUNT, clip, clip_wide, count_up, double, wide, within
+from antinoise.native.parts import Floats, Part
 
 _BELOW_ONE: Final = 1 - 2.0**-24  # the last single-precision number that fits in a word
 
@@ -43,14 +43,14 @@ def _word(sample: float) -> int:
 
 
 @compiled
-def drive_word(earbud: Earbud, x: Wide, e: Wide, music: Wide) -> Wide:
-    """One sample in integers, with full scale at 2^31."""
+def drive_word(earbud: Earbud, x: int, e: int, music: int) -> int:
+    """One sample in 32-bit integers, with full scale at 2^31. The speaker gets the music less the result."""
     noise = clip_wide(e - filter_word(earbud.music, music), -WORD_SCALE, WORD_SCALE - 1)
     y = filter_word(earbud.feedforward, x)
     y += filter_word(earbud.feedback, noise)
     if not -earbud.word_limit < y < earbud.word_limit:
         earbud.clipped_samples = count_up(earbud.clipped_samples)
-    return clip_wide(y, -earbud.word_limit, earbud.word_limit)
+    return int(clip_wide(y, -earbud.word_limit, earbud.word_limit))
 
 
 @inlined
@@ -75,6 +75,29 @@ def drive_sample(earbud: Earbud, x: float, e: float, music: float) -> float:
 
 
 @compiled
+def step(earbud: Earbud, x: Floats, e: Floats, y: Floats) -> None:
+    """One sample: the newest reference x and the newest error e give the drive y.
+
+    Air adds, so SEND -y TO THE SPEAKER.
+    """
+    y[0] = drive_sample(earbud, x[0], e[0], 0.0)
+
+
+@compiled
+def clipped_samples(earbud: Earbud) -> int:
+    """How many drives have been held at the limit."""
+    return earbud.clipped_samples
+
+
+@compiled
+def overflows(earbud: Earbud) -> int:
+    """How many times a section's integer sum has passed full scale."""
+    total = wide(earbud.feedforward.overflows) + earbud.feedback.overflows + earbud.music.overflows
+    return int(clip_wide(total, 0, MOST_COUNT))
+
+
+@compiled
 def drive_block(earbud: Earbud, x: Floats, e: Floats, music: Floats, y: Floats, count: int) -> None:
+    """`count` samples, with the music that plays meanwhile. The speaker gets the music less y."""
     for n in range(count):
         y[n] = drive_sample(earbud, x[n], e[n], music[n])

@@ -6,11 +6,14 @@ from pathlib import Path
 from typing import Any
 
 from antinoise.control.controller import Controller
+from antinoise.control.tuned import Tuned
 from antinoise.deploy.c.chip import for_a_chip
 from antinoise.deploy.c.cost import Cost
 from antinoise.deploy.c.source import describe, templates
 from antinoise.deploy.c.trial import run_trial
+from antinoise.deploy.c.tuning import describe_tuning
 from antinoise.deploy.deployed import check_deployable
+from antinoise.design.tuning.tuning import Tuning
 from antinoise.errors import InputError
 from antinoise.files import kinds
 from antinoise.files.output import PathLike, check_destination, whole_folder
@@ -19,11 +22,12 @@ from antinoise.selection.network import NetworkSelector
 # File names start with the controller's, so that an export into a firmware folder replaces nothing else.
 _SOURCES = ("templates/antinoise.h", "templates/antinoise.c", "templates/antinoise.md")
 _SELFTEST = ("runtime/antinoise_selftest.c", "templates/antinoise_vectors.h")
+_FOR_TUNINGS = {_SOURCES[2]: "templates/tuning.md", _SELFTEST[0]: "runtime/tuning_selftest.c"}
 _SELECTOR = "antinoise_selector.onnx"
 
 
 def export(
-    controller: Controller,
+    controller: Controller | Tuned | Tuning,
     folder: PathLike,
     *,
     name: str = "antinoise",
@@ -32,29 +36,27 @@ def export(
     """Write the controller as C99, with a note, a self-test and any trained selector.
 
     The C starts from the filter and the paths that the controller has now, and always has the limiter. The
-    controller's model must have a drive limit.
+    controller's model must have a drive limit. A tuning's C has its biquads and that limit alone.
 
     Args:
         name: Starts the names of the files and of all that the header declares, so that several controllers
             can be linked into one program.
         inputs: Files that must not be written over.
     """
-    if check_deployable(controller).model.drive_limit is None:
-        raise InputError(
-            "the plant has no drive limit, so the C could send a speaker any level; give the largest safe "
-            "sample with --drive-limit PEAK, or in Python with plant.replace(drive_limit=PEAK)"
-        )
+    if isinstance(controller, Tuning):
+        controller = Tuned(controller)
+    _check_limited(controller)
     if not re.fullmatch("[a-z][a-z0-9_]{0,31}", name):
         raise InputError(f"the name {name!r} cannot start a C name; use up to 32 small letters, digits and _")
-    chip, inputs = for_a_chip(controller), list(inputs)
-    selector = getattr(controller, "selector", None)
+    selector, inputs = getattr(controller, "selector", None), list(inputs)
     network = selector.model if isinstance(selector, NetworkSelector) else None
-    facts: dict[str, Any] = describe(chip) | {
-        "chip": chip,
-        "kind": type(controller).__name__,
-        "selector": network and _SELECTOR,
-    }
-    facts["trial"] = run_trial(chip)
+    facts: dict[str, Any]
+    if isinstance(controller, Tuned):
+        facts, replaced = describe_tuning(controller), _FOR_TUNINGS
+    else:
+        chip, replaced = for_a_chip(controller), {}
+        facts = describe(chip) | {"chip": chip, "trial": run_trial(chip), "kind": type(controller).__name__}
+        facts["selector"] = network and _SELECTOR
 
     def named(text: str) -> str:
         text = re.sub(r"\bantinoise(?=_|\.(?:[ch]|md)\b)", name, text)
@@ -66,8 +68,21 @@ def export(
     with whole_folder(folder, inputs) as top, whole_folder(Path(folder, "selftest"), inputs) as selftest:
         for scratch, sources in ((top, _SOURCES), (selftest, _SELFTEST)):
             for source in sources:
-                text = named(templates.get_template(source).render(facts))
+                text = named(templates.get_template(replaced.get(source, source)).render(facts))
                 (scratch / named(Path(source).name)).write_text(text, "utf-8")
         if network:
             (top / named(_SELECTOR)).write_bytes(network)
     return facts["cost"]
+
+
+def _check_limited(controller: Controller | Tuned) -> None:
+    if isinstance(controller, Tuned):
+        owner, limit, remedy = "tuning", controller.drive_limit, "Tuned(tuning, drive_limit=PEAK)"
+    else:
+        limit = check_deployable(controller).model.drive_limit
+        owner, remedy = "plant", "plant.replace(drive_limit=PEAK)"
+    if limit is None:
+        raise InputError(
+            f"the {owner} has no drive limit, so the C could send a speaker any level; give the largest safe "
+            f"sample with --drive-limit PEAK, or in Python with {remedy}"
+        )

@@ -18,7 +18,7 @@ from antinoise.simulation.world import World
 
 Row = dict[str, Any]
 
-RIG_SETTINGS = ("latency_ms", "drive_limit", "saturation", "microphone_noise_db", "seed")
+RIG_SETTINGS = ("latency_ms", "drive_limit", "saturation", "microphone_noise_db", "wind_db", "seed")
 MEASURES = (
     "status",
     "mean_reduction_db",
@@ -54,7 +54,7 @@ class Case:
     plant: Part
     model: Part  # None for the true plant
     noise: Part  # the reference, and the recorded disturbance or None
-    controller: Part  # a name, or what makes a controller from a model
+    controller: Part  # a name, a tuning, or what makes a controller from a model
     settings: dict[str, Part]
 
     @property
@@ -95,7 +95,7 @@ def _measure(case: Case) -> Row:
     noise, disturbance = case.noise.value
     world = World(noise, plant, disturbance=disturbance, **rig)
     choice = case.controller.value
-    if not isinstance(choice, str):
+    if callable(choice):
         choice = choice(model, **options)
     entry = contender(case.controller.label, choice, model, {"taps": PAPER_TAPS} | options)
     run, settings = entry.play(world, lambda done: None)

@@ -13,6 +13,7 @@ from antinoise import limits
 from antinoise.acoustics.noises import synthetic_noise
 from antinoise.acoustics.plant import Plant
 from antinoise.acoustics.signal import Signal
+from antinoise.design.tuning.tuning import Tuning
 from antinoise.errors import InputError
 from antinoise.simulation.contenders import known_name, options_taken
 from antinoise.studies.sweep.case import MEASURES, RIG_SETTINGS, Case, Part
@@ -21,7 +22,7 @@ SYNTHETIC, EXACT = "synthetic", "exact"
 MOST_CASES = 1_000_000
 
 Noise = Signal | tuple[Signal, Signal] | str
-Maker = str | Callable[..., Any]
+Maker = str | Tuning | Callable[..., Any]
 Makers = Iterable[Maker] | Mapping[str, Maker]
 
 
@@ -29,7 +30,7 @@ def plan(
     plants: Mapping[str, Plant],
     models: Mapping[str, Plant | None],
     noises: Mapping[str, Noise],
-    controllers: Makers,
+    controllers: Makers | Tuning,
     settings: Mapping[str, Any],
 ) -> list[Case]:
     """Every combination. A controller is not repeated over a setting that it does not take."""
@@ -92,11 +93,13 @@ def _parts(named: Mapping[str, Any], what: str, kind: Any) -> list[Part]:
     return [Part.of(name, value) for name, value in named.items()]
 
 
-def _controllers(controllers: Makers) -> list[Part]:
+def _controllers(controllers: Makers | Tuning) -> list[Part]:
     if isinstance(controllers, Mapping):
         pairs = [(label, _maker(maker)) for label, maker in controllers.items()]
     else:
-        makers = dict.fromkeys(map(_maker, [controllers] if isinstance(controllers, str) else controllers))
+        makers = dict.fromkeys(
+            map(_maker, [controllers] if isinstance(controllers, str | Tuning) else controllers)
+        )
         pairs = [(getattr(maker, "__name__", str(maker)), maker) for maker in makers]
     if not pairs or len(dict(pairs)) < len(pairs):
         raise InputError("give at least one controller, each with a name of its own; a dict sets the names")
@@ -104,8 +107,10 @@ def _controllers(controllers: Makers) -> list[Part]:
 
 
 def _maker(maker: Maker) -> Maker:
-    if not isinstance(maker, str) and not callable(maker):
-        raise InputError(f"each case needs a fresh controller, so give a name or a class, not {maker!r}")
+    if not isinstance(maker, str | Tuning) and not callable(maker):
+        raise InputError(
+            f"each case needs a fresh controller, so give a name or a class, or a tuning, not {maker!r}"
+        )
     return known_name(maker) if isinstance(maker, str) else maker
 
 
@@ -125,5 +130,9 @@ def _values(name: str, given: Any) -> list[Part]:
 
 
 def _taken(maker: Maker, values: dict[str, list[Part]]) -> dict[str, list[Part]]:
-    own = options_taken(maker) if isinstance(maker, str) else list(inspect.signature(maker).parameters)[1:]
+    own: Iterable[str] = ()
+    if not isinstance(maker, Tuning):
+        own = (
+            options_taken(maker) if isinstance(maker, str) else list(inspect.signature(maker).parameters)[1:]
+        )
     return {name: parts for name, parts in values.items() if name in own or name in RIG_SETTINGS}

@@ -41,11 +41,11 @@ def sweep(
         plants: The true plants, by name.
         noises: By name: a Signal, a (reference, disturbance) pair, or "synthetic", the default. Each is
             resampled to each plant's rate, and its first channels are used.
-        controllers: Names, or classes that are called with the model and the settings that they take.
-            By default, those of `compare`.
+        controllers: Names, tunings, or classes that are called with the model and the settings that they
+            take. By default, those of `compare`.
         models: What the controllers are told, by name. None, the default, is the true plant.
         settings: Each one's values: a controller's options, such as taps and step_size, or the rig's
-            latency_ms, drive_limit, saturation, microphone_noise_db and seed.
+            latency_ms, drive_limit, saturation, microphone_noise_db, wind_db and seed.
         out: A folder for the table and the summary page. Cases that it already holds are not run again.
         workers: Local processes. By default, one for each core.
         scheduler: The address of a Dask scheduler, to use in their place.

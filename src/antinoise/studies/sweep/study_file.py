@@ -12,7 +12,9 @@ from antinoise.files.noise import load_noise
 from antinoise.files.output import PathLike
 from antinoise.files.source import readable_file
 from antinoise.files.stored import load_bank, load_plant
+from antinoise.files.tunings import load_tuning, names_a_tuning
 from antinoise.selection.network import load_selector
+from antinoise.simulation.contenders import known_name
 from antinoise.studies.sweep.plan import EXACT, SYNTHETIC, Noise
 
 FORMAT_VERSION = 1
@@ -58,7 +60,7 @@ class _Reader:
             "plants": self._open(stated.get("plants", "paper"), "plants", load_plant, paper),
             "models": self._open(stated.get("models", EXACT), "models", load_plant, paper | {EXACT: None}),
             "noises": noises,
-            "controllers": _names(stated["controllers"], "controllers") if "controllers" in stated else None,
+            "controllers": self._controllers(stated["controllers"]) if "controllers" in stated else None,
             "settings": settings,
             "inputs": self._inputs,
         }
@@ -76,6 +78,16 @@ class _Reader:
                 self._inputs.append(self._folder / file)
                 opened[file] = opener(self._folder / file)
         return opened
+
+    def _controllers(self, given: Any) -> dict[str, Any]:
+        """Ours by their names, and tunings by their files'."""
+        chosen: dict[str, Any] = {}
+        for name in _names(given, "controllers"):
+            if names_a_tuning(name):
+                chosen |= self._open(name, "controllers", load_tuning, {})
+            else:
+                chosen[known_name(name)] = known_name(name)
+        return chosen
 
     def _recording(self, entry: dict[str, Any]) -> dict[str, Noise]:
         """A noise with its channels chosen, or with a recorded disturbance."""

@@ -15,18 +15,7 @@ static unsigned fenced(unsigned value) { return ANTINOISE_FENCE(), value; }
 #endif
 
 enum { NO_COMMAND, AT_NEXT_SAMPLE, AT_END_OF_HOP };
-typedef char state_fits[sizeof(antinoise_state) + 8 <= ANTINOISE_STATE_BYTES && INT_MAX >= 0x7FFFFFFF ? 1 : -1];
-
-static antinoise_state *state_at(void *memory) { return (void *)((char *)memory + (0 - (uintptr_t)memory) % sizeof(void *)); }
-
-size_t antinoise_size(void) { return sizeof(antinoise_state) + 8; }
-
-void antinoise_init(void *state)
-{
-    antinoise_state *s = state_at(state);
-    memset(s, 0, sizeof *s);
-    set_up(s);
-}
+{% include "runtime/memory.c" %}
 
 void antinoise_attach(void *state, antinoise_report *queue, unsigned count)
 {

@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -21,6 +22,7 @@ size_t antinoise_size(void);
 /* Start, or start again. The state must then stay at its address. */
 void antinoise_init(void *state);
 
+{% if prototypes is defined %}{{ prototypes }}{% else %}
 /* One sample: the references x now, the errors e one sample ago, and the drives y.
  * Air adds, so SEND -y TO THE SPEAKERS. */
 void antinoise_step(void *state, const float *x, const float *e, float *y);
@@ -92,6 +94,7 @@ enum {
 };
 
 int antinoise_send_command(void *state, const antinoise_command *command);
+{% endif %}
 
 /* ---- Private. This is here only so that the state can be declared with its own type. ---- */
 
@@ -103,10 +106,12 @@ struct antinoise_Rows {
 {{ state.structs | join("\n\n") }}
 
 struct antinoise_state {
+{% if prototypes is undefined %}
     antinoise_report *queue, *filling;
     unsigned long hops;
     unsigned queue_length, published, taken, hop_ready, command_due;
     bool answered;
+{% endif %}
     {{ state.members | join("\n    ") }}
 };
 
