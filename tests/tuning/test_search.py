@@ -16,6 +16,7 @@ from antinoise.design.tuning.hear_through import hear_through_problem
 from antinoise.design.tuning.search.cancelling import Cancelling
 from antinoise.design.tuning.search.cascade import Cascade, section_values, warped
 from antinoise.design.tuning.search.problem import Chip
+from antinoise.design.tuning.search.strangers import isolation_doubt_db
 
 
 def random_cascade(seed, gain=0.2):
@@ -60,6 +61,11 @@ def test_derivatives_match_differences(job):
     assert np.allclose(
         (moved.excess - point.excess)[near], slopes.excess @ step.ravel(), rtol=1e-3, atol=1e-11
     )
+
+
+def test_a_stranger_is_feared_most_where_the_wearers_differ_most():
+    speaker, noise = np.ones((2, 3)), 10 ** np.array([[0, 0.1, 3], [0, -0.1, -3]])
+    assert isolation_doubt_db(speaker, noise) == pytest.approx([0, 2, 8])
 
 
 def test_the_residual_is_that_of_the_closed_loop_sample_by_sample():

@@ -38,6 +38,14 @@ def test_wearers_who_were_left_out_get_less_and_foretell_strangers(result):
     assert judge.reductions_db(result.tuning, strangers).mean() > left_out - 2
 
 
+def test_a_wearer_who_is_left_out_has_no_part_in_the_fit():
+    """Its primary path is faint in the treble, so a fit that knew of it would keep the anti-noise down."""
+    first, second = list(WEARERS)[:2]
+    odd = second.replace(primary=np.convolve(second.primary.ravel(), np.hanning(26) / 12.5))
+    found = an.tune([first, odd], feedforward_sections=2, feedback_sections=0)
+    assert found.fitted.boost_db[1] < 6 < found.held_out.boost_db[1] and "miss a limit" in found.verdict
+
+
 def test_a_section_more_is_never_worse(result):
     table = result.by_sections_db
     assert min(np.diff(table, axis=0).min(), np.diff(table, axis=1).min()) >= 0

@@ -7,18 +7,17 @@ from antinoise.acoustics.plant import Plant
 from antinoise.design.tuning.audit import Audit, audit
 from antinoise.design.tuning.rule import Rule
 from antinoise.design.tuning.search.cancelling import Cancelling
-from antinoise.design.tuning.search.cascade import Design
-from antinoise.design.tuning.search.descent import LOOSE, descend
+from antinoise.design.tuning.search.growth import Counts, grow_quickly
 from antinoise.design.tuning.search.sizes import finish
 
 _FOLDS = 6
-_STEPS = 60
 
 
-def held_out(whole: Cancelling, wearers: list[Plant], designs: list[Design], groups: Array) -> Audit:
-    """Leave out each sixth of the wearers, fit and round the designs again without them, and audit on them.
+def held_out(whole: Cancelling, wearers: list[Plant], groups: Array, counts: Counts, seed: int) -> Audit:
+    """Leave out each sixth of the wearers, design and round anew without them, and audit on them.
 
-    Each design is for one of `groups`. A wearer who is left out gets the one that the others' rule picks.
+    The search starts from nothing, since a design that was fitted to a wearer stays safe on them when it is
+    refitted. There is a design for each of `groups`, and a wearer gets the one that the others' rule picks.
     """
     found: dict[int, Audit] = {}
     everyone = np.arange(len(wearers))
@@ -28,7 +27,7 @@ def held_out(whole: Cancelling, wearers: list[Plant], designs: list[Design], gro
         picks = np.unique(known)[[rule.pick(wearers[index]) for index in out]]
         for group in np.unique(picks):
             problem = Cancelling(ears, whole.aim, whole.chip, whole.limits, known == group)
-            filters = finish(problem, descend(problem, designs[group], _STEPS, LOOSE).design).filters
+            filters = finish(problem, grow_quickly(problem, counts, seed)).filters
             found |= dict.fromkeys(out[picks == group], audit(whole.ears, whole.aim, *filters))
     return each_own([found[index] for index in range(len(wearers))])
 

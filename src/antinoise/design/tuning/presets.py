@@ -10,6 +10,7 @@ from antinoise.acoustics.plant import Plant
 from antinoise.design.tuning.audit import Audit, audit
 from antinoise.design.tuning.held_out import each_own, held_out
 from antinoise.design.tuning.search.cancelling import Cancelling
+from antinoise.design.tuning.search.growth import Counts
 from antinoise.design.tuning.search.sizes import Candidate, Sizes
 
 
@@ -27,6 +28,8 @@ def design_presets(
     wearers: list[Plant],
     groups: Array,
     search: Callable[[Cancelling], Sizes],
+    counts: Counts,
+    seed: int,
 ) -> tuple[list[Candidate], PresetResult]:
     """The `general` tuning stands for any group for which the search finds no better."""
     presets = []
@@ -35,5 +38,5 @@ def design_presets(
         found = search(problem).largest, Candidate(problem, general.design, general.filters)
         presets.append(max(found, key=lambda candidate: candidate.score_db))
     audits = [audit(whole.ears, whole.aim, *preset.filters) for preset in presets]
-    left_out = held_out(whole, wearers, [preset.design for preset in presets], groups)
+    left_out = held_out(whole, wearers, groups, counts, seed)
     return presets, PresetResult(groups, each_own([audits[group] for group in groups]), left_out)

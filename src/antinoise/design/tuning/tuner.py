@@ -102,13 +102,13 @@ def tune(
     _check_useful(sizes)
     tuning, preset_result, left_out = with_music(sizes.largest, np.zeros(0, int)), None, None
     if len(plants) > 1:
-        left_out = held_out(whole, plants, [sizes.largest.design], np.zeros_like(groups))
+        left_out = held_out(whole, plants, np.zeros_like(groups), counts, seed)
     if passive_loss:
         problem = hear_through_problem(ears, aim, chip, limits, passive_loss)
         hear_through = _matched(problem, hear_through_sections, seed, "hear-through")
         tuning = replace(tuning, hear_through_sos=hear_through)
     if rule:
-        bests, preset_result = design_presets(whole, sizes.largest, plants, groups, searched)
+        bests, preset_result = design_presets(whole, sizes.largest, plants, groups, searched, counts, seed)
         each = (with_music(best, np.flatnonzero(groups != group)) for group, best in enumerate(bests))
         tuning = replace(tuning, rule=rule, presets=tuple(each))
     return TuningResult(

@@ -11,7 +11,7 @@ from antinoise.design.tuning.search.cascade import Design, warped
 from antinoise.design.tuning.search.cells import gather
 from antinoise.design.tuning.search.loop_limits import LoopLimits
 from antinoise.design.tuning.search.problem import NEPER_DB, Chip, Filters, Point, Slopes
-from antinoise.design.tuning.search.strangers import BOOST_DEVIATIONS, path_doubt
+from antinoise.design.tuning.search.strangers import BOOST_DEVIATIONS, isolation_doubt_db, path_doubt
 
 _FAIRNESS_DB = 15.0  # a wearer who gets this much less than another counts e times as much
 _MOST_LOOP_POINTS = 1500
@@ -34,6 +34,9 @@ class Cancelling:
         hz = self.cells.paths.hz
         self.bands = np.vstack([self.cells.bands, np.eye(len(hz))[hz < _TONES_HZ]])
         self.row_off, self.band_off = self.cells.off @ self.cells.rows.T, self.cells.off @ self.bands.T
+        thirds = self.cells.bands
+        doubt_db = isolation_doubt_db(self.cells.weight @ thirds.T, self.cells.off @ thirds.T)
+        self.isolation = 10 ** (limits.allowance * doubt_db[thirds.argmax(0)] / 20)
         low, high = aim.range_hz
         self.lowest_hz, self.span_hz = low / 6, (0.6 * low, min(8 * high, 0.8 * ears.top_hz))
         speaker, leak = abs(paths.secondary).max(), abs(paths.feedback).max()
@@ -58,7 +61,11 @@ class Cancelling:
 
     def at(self, design: Design) -> Point:
         responses = [cascade.response(self.frequencies) for cascade in design]
-        levels = _Levels(self, *(response[self.on_cells] for response in responses))
+        # Two ways in which a stranger may be boosted more. Guarding against both at once costs 2 dB.
+        levels, strangers = (
+            _Levels(self, *(response[self.on_cells] for response in responses), isolation, deviations)
+            for isolation, deviations in ((1.0, BOOST_DEVIATIONS), (self.isolation, 0.0))
+        )
         loop = LoopLimits(
             self.paths, self.doubt, self.limits, *(response[self.on_loop] for response in responses)
         )
@@ -66,6 +73,7 @@ class Cancelling:
         gains = np.log(abs(np.array(responses)[:, self.on_bounds]) + 1e-30)
         parts = (
             levels.boost_excess(self.limits.boost_db),
+            strangers.boost_excess(self.limits.boost_db),
             loop.sensitivity_excess,
             loop.margin_excess,
             *(gains - np.minimum(self.ceilings, fits)),
@@ -75,7 +83,7 @@ class Cancelling:
             logs = [cascade.log_slopes(self.frequencies) for cascade in design]
             on_cells, on_loop = ([log[grid] for log in logs] for grid in (self.on_cells, self.on_loop))
             starts = np.cumsum([0, *map(len, parts)])
-            boost, sensitivity, margin, *bounds = (
+            boost, feared, sensitivity, margin, *bounds = (
                 picked - start
                 for picked, start in zip(
                     np.split(near, np.searchsorted(near, starts[1:-1])), starts, strict=False
@@ -83,6 +91,7 @@ class Cancelling:
             )
             rows = [
                 levels.boost_slopes(boost, on_cells),
+                strangers.boost_slopes(feared, on_cells),
                 loop.sensitivity_slopes(sensitivity, on_loop),
                 loop.margin_slopes(margin, on_loop),
                 _diagonal(
@@ -130,15 +139,22 @@ def _diagonal(first: Array, second: Array) -> Array:
 
 
 class _Levels:
-    """What each wearer hears, in dB over control off."""
+    """What each wearer hears, in dB over control off, if their earbud let in `isolation` times less noise."""
 
-    def __init__(self, problem: Cancelling, feedforward: Array, feedback: Array) -> None:
+    def __init__(
+        self,
+        problem: Cancelling,
+        feedforward: Array,
+        feedback: Array,
+        isolation: Array | float,
+        deviations: float,
+    ) -> None:
         self.cells = cells = problem.cells
         self.bands = problem.bands
-        self.deviations = problem.limits.allowance * BOOST_DEVIATIONS * problem.fitted[:, None]
-        self.feedforward, self.feedback = feedforward, feedback
+        self.deviations = problem.limits.allowance * deviations * problem.fitted[:, None]
+        self.feedforward, self.feedback, self.isolation = feedforward, feedback, isolation
         self.closed = 1 / (1 + cells.paths.loop(feedforward, feedback))
-        self.sensitivity, self.miss = abs(self.closed) ** 2, feedforward - cells.ideal
+        self.sensitivity, self.miss = abs(self.closed) ** 2, isolation * feedforward - cells.ideal
         self.power = (cells.weight * abs(self.miss) ** 2 + cells.rest) * self.sensitivity
         self.row_power = self.power @ cells.rows.T
         self.row_db = 10 * np.log10(self.row_power / problem.row_off)
@@ -149,16 +165,18 @@ class _Levels:
     def pulls(self) -> tuple[Array, Array]:
         """A change d in a filter's log response changes the power by ``2 Re(pull d)``."""
         paths, through_loop = self.cells.paths, self.power * self.closed
-        direct = self.cells.weight * self.sensitivity * self.miss.conj()
+        direct = self.cells.weight * self.sensitivity * self.miss.conj() * self.isolation
         return (
             direct - through_loop * paths.feedback
         ) * self.feedforward, -through_loop * paths.secondary * self.feedback
 
     def slopes(self, rows: Array, logs: list[Array]) -> Array:
         """Of the rows' levels in dB, (wearers, rows, values)."""
-        weights = NEPER_DB * rows / (self.power @ rows.T)[..., None]
-        pulled = (weights * pull[:, None] for pull in self.pulls())
-        return np.concatenate([(each @ log).real for each, log in zip(pulled, logs, strict=True)], axis=2)
+        which, cells = np.nonzero(rows)  # a band has only a few cells
+        pairs = zip(self.pulls(), logs, strict=True)
+        by_cell = np.concatenate([(pull[:, cells, None] * log[cells]).real for pull, log in pairs], axis=2)
+        weights = rows[which, cells] * (which == np.arange(len(rows))[:, None])
+        return NEPER_DB * (weights @ by_cell) / (self.power @ rows.T)[..., None]
 
     def boost_excess(self, limit_db: float) -> Array:
         return np.log(self.feared_gain).ravel() - limit_db / NEPER_DB

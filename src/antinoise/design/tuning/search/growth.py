@@ -13,6 +13,7 @@ Counts = tuple[int, ...]  # of sections, for each filter
 
 _TRIES = 4  # places for a new section
 _ROUNDS = ((12, 8), (25, 4), (60, 2))  # steps for every start, and how many then go on
+_QUICK_ROUNDS = ((10, 2), (24, 1))
 _DISTINCT_DB = 0.05  # designs that score closer than this have found the same optimum
 
 
@@ -31,10 +32,17 @@ def grow(problem: Problem, counts: Counts, seed: int) -> Iterator[tuple[Counts, 
         ]
         if len(parents) == 2:  # each parent already has the other's filter at full length
             starts += [(first[0], second[1]) for first, second in product(parents[1], parents[0])]
-        for steps, places in _ROUNDS:
-            starts = _leaders([descend(problem, start, steps, LOOSE) for start in starts], places)
-        designs[size] = starts
-        yield size, starts
+        designs[size] = _winners(problem, starts, _ROUNDS)
+        yield size, designs[size]
+
+
+def grow_quickly(problem: Problem, counts: Counts, seed: int) -> Design:
+    """One design, with the filters lengthened in turn. It is far sooner found, and a little worse."""
+    design, rng = tuple(Cascade(np.zeros(0)) for _ in counts), np.random.default_rng(seed)
+    for sections, which in product(range(max(counts)), range(len(counts))):
+        if sections < counts[which]:
+            design = _winners(problem, list(_lengthened(problem, design, which, rng)), _QUICK_ROUNDS)[0]
+    return design
 
 
 def one_fewer(size: Counts) -> dict[int, Counts]:
@@ -52,6 +60,12 @@ def _lengthened(problem: Problem, design: Design, which: int, rng: np.random.Gen
         for place in (np.arange(_TRIES) + rng.random(_TRIES)) / _TRIES:
             longer = shorter.with_section(low * (high / low) ** place, rng.uniform(0.3, 1))
             yield (*design[:which], longer, *design[which + 1 :])
+
+
+def _winners(problem: Problem, starts: list[Design], rounds: tuple[tuple[int, int], ...]) -> list[Design]:
+    for steps, places in rounds:
+        starts = _leaders([descend(problem, start, steps, LOOSE) for start in starts], places)
+    return starts
 
 
 def _leaders(trials: list[Descent], places: int) -> list[Design]:

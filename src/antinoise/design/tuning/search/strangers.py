@@ -6,7 +6,18 @@ from antinoise.acoustics.arrays import Array
 
 BOOST_DEVIATIONS = 2.0  # standard deviations of the wearers' gains, kept between the loudest and the limit
 _LEAST_DOUBT, _MOST_DOUBT = 0.1, 0.3
+_MOST_ISOLATION_DB = 8.0
 _SMOOTHING = 9  # points
+
+
+def isolation_doubt_db(speaker: Array, noise: Array) -> Array:
+    """In each band, how much less noise a stranger may hear than a wearer, next to the speaker's sound.
+
+    Where an ear's primary path has a notch, anti-noise that suits the others is far too loud. The arguments
+    are the wearers' powers, (wearers, bands).
+    """
+    ratios_db = 10 * np.log10((speaker + 1e-300) / noise)
+    return np.minimum(BOOST_DEVIATIONS * ratios_db.std(0), _MOST_ISOLATION_DB)
 
 
 def path_doubt(secondary: Array) -> Array:
