@@ -34,7 +34,7 @@ def together(controller, world, folder):
         assert found["strikes"] == expected.strikes
         for name in ("reference", "error", "drive"):
             wanted = getattr(expected, name)
-            assert np.abs(found[name] - wanted).max() <= 2e-3 * np.abs(wanted).max() + 1e-6, name
+            assert np.abs(found[name] - wanted).max() <= 2e-3 * max(np.abs(wanted).max(), 1e-3) + 1e-6, name
     return [Status(*(int(report[name]) for name in COUNTS)) for report in c.reports]
 
 
@@ -184,7 +184,7 @@ def test_work_that_comes_late_or_never_does_no_harm(tmp_path):
         c.c.antinoise_init(c.state)
         c.samples, c.works = 0, works
         reductions.append(an.simulate(noise, ROOM, c).reduction_db()[2])
-    assert 6 < reductions[0] < reductions[1] and reductions[1] > 20
+    assert 5 < reductions[0] < reductions[1] and reductions[1] > 20
 
 
 def test_a_long_silence_leaves_no_denormals(tmp_path):

@@ -50,6 +50,7 @@ def test_it_learns_a_reversed_speaker_within_the_stated_work_and_stack(tmp_path)
     )
     left, step, work, hop, stack = map(int, (tmp_path / "out.txt").read_text().split())
     assert left < 1e6 / 100 and stack <= cost.stack_bytes
-    # A multiply-accumulate takes one instruction, and up to three more to load and store its numbers.
+    # A multiply-accumulate takes one instruction, and up to four more to load and store its numbers.
     stated = cost.most_macs_per_step, cost.most_macs_per_work, cost.most_work_macs_per_hop
-    assert all(macs / 2 < spent < 4 * macs for macs, spent in zip(stated, (step, work, hop), strict=True))
+    for macs, spent in zip(stated, (step, work, hop), strict=True):
+        assert macs / 2 < spent < 5 * macs

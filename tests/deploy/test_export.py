@@ -99,7 +99,7 @@ def test_with_no_coprocessor_it_starts_from_the_broadband_filter_and_adapts(tmp_
     truth = model.replace(primary=1.3 * model.primary)
     c = Compiled(an.Hybrid(model, taps=64, step_size=0.01), tmp_path)
     reductions = an.simulate(band_noise(100, 2500, 2), truth, c).reduction_db(0.2)
-    assert reductions[0] > 5 and reductions[-1] > reductions[0] + 2
+    assert reductions[1] > 5 and reductions[-1] > reductions[1] + 2  # it fades in during the first
     assert c.c.antinoise_size() <= c.sizes["STATE_BYTES"] < c.c.antinoise_size() + 4096
 
 

@@ -24,7 +24,6 @@ from antinoise.errors import InputError
 from antinoise.native.compiler import entry
 from antinoise.native.parts import aligned, zeros
 
-STEP_SIZE = 0.005
 PARTS = ("bank", "selector", "refinement", "weighting", "effort", "estimator", "supervisor", "limiter")
 _OTHER_NAMES = {"tracking": "estimator", "watchdog": "supervisor", "guard": "limiter"}
 
@@ -103,7 +102,8 @@ class Auto(Controller):
     """The recommended controller: it needs no tuning, copes with a wrong model, and guards the ear.
 
     Args:
-        step_size: Of the FxNLMS that runs between the co-processor's hops while tones sweep.
+        step_size: Of the FxNLMS that runs between the co-processor's hops on narrow noise. By default
+            it is as large as the secondary path's delay allows, up to 0.005.
         bank: To start from and choose from. By default the 15 bands, or none without a primary path.
         selector: Proposes a bank filter once a frame. By default they are all tried in turn.
         without: Names from `PARTS` to switch off, for studying what each adds.
@@ -117,7 +117,7 @@ class Auto(Controller):
         model: Plant,
         *,
         taps: int = PAPER_TAPS,
-        step_size: float = STEP_SIZE,
+        step_size: float | None = None,
         bank: Bank | None = None,
         selector: Selector | None = None,
         without: Collection[str] = (),
@@ -150,7 +150,7 @@ class Auto(Controller):
         super().__init__(
             model,
             taps=taps,
-            step_size=step_size,
+            step_size=_stable_step_size(model) if step_size is None else step_size,
             start=start,
             bank=bank,
             coprocessor=AutoCoprocessor(model, start, bank, self.selector, settings, off),
@@ -158,3 +158,10 @@ class Auto(Controller):
             limited="limiter" not in off,
             learns=True,
         )
+
+
+def _stable_step_size(model: Plant) -> float:
+    """On a tone, FxNLMS diverges once its step times the path's delay in samples passes pi."""
+    energy = (model.secondary.astype(float) ** 2).sum((0, 1))
+    delay = np.arange(len(energy)) @ energy / energy.sum()
+    return float(f"{min(0.005, 1.25 / (delay + 1)):.2g}")

@@ -65,10 +65,10 @@ class Settings:
     band_weight: float = 0.5  # of the mean of the bands' decibels, against those of the total
     enough_db: float = 30.0  # a band gets no extra weight for being reduced further
     most_boost_db: float = 20.0  # of the weight of a band that is louder than with control off
-    drive_headroom_db: float = 8.0  # of the drive limit over the drive's RMS
+    drive_headroom_db: float = 7.0  # of the drive limit over the drive's RMS
     most_nominal_db: float = 14.0  # of the anti-noise over the disturbance, were the path as it was given
     narrow_hz: float = 50.0  # FxNLMS runs between hops while the noise is this narrow, and keeps moving
-    carry_s: float = 0.3  # how long what it learns is kept
+    carry_s: float = 0.5  # how long what it learns is kept
 
     def __post_init__(self) -> None:
         for field in fields(self):

@@ -8,7 +8,7 @@ from antinoise.native.compiler import inlined
 from antinoise.native.numbers import TINY, clip
 from antinoise.native.parts import Floats, Part, zeros
 
-_SHORTEST_S, _USUAL_S, _LONGEST_S = 0.02, 0.5, 170.0  # that the mean spans
+_SHORTEST_S, _USUAL_S, _LONGEST_S = 0.02, 2.0, 170.0  # that the mean spans
 _RELEASE_S = 0.1
 _NO_OFFSET = 1e-18
 

@@ -24,6 +24,7 @@ from antinoise.control.frame.window import push
 from antinoise.control.messages import LEASE_HOPS, UNCHANGED, Command, Report
 from antinoise.control.settings import Settings
 from antinoise.dsp.arithmetic import energy, erase, fill, mix, set_scaled
+from antinoise.dsp.bands import overall
 from antinoise.dsp.fft import invert
 from antinoise.native.compiler import compiled
 from antinoise.native.numbers import TINY, clip
@@ -173,7 +174,8 @@ def _command(frame: Frame) -> None:
     estimator, command, state = frame.estimator, frame.command, frame.supervisor.state
     bands, cancelling = estimator.window.bands, frame.supervisor.state == State.CANCELLING
     # Tones that sweep have moved on by the time that a command acts, so FxNLMS follows them in between.
-    lag = 0.0
+    # It also finishes a steady tone, which looks less predictable than it is in so short a window.
+    lag = min(2 * overall(bands, estimator.left_level) / (overall(bands, estimator.off_level) + TINY), 0.3)
     for band in range(bands.count):
         lag += frame.doubt.weights[band] * estimator.primary.share[band]
     lag = lag if cancelling and estimator.spectrum.width < frame.narrow else 0.0

@@ -11,7 +11,7 @@ from antinoise.deploy.live.partner import Partner
 from antinoise.errors import InputError
 
 _READING_S, _POLL_S = 0.5, 0.1
-_MOST_STRIKES = 3  # of the limiter, with no co-processor taking the fault over
+_MOST_STRIKES = 5  # of the limiter, with no co-processor taking the fault over
 
 
 class Watcher:
@@ -30,12 +30,12 @@ class Watcher:
         loop, rate = self._loop, self._model.sample_rate
         if loop.samples - loop.taken < _POLL_S * rate or not (tracks := self.collect()):
             return None
-        if loop.controller.status.strikes >= _MOST_STRIKES:
-            loop.muted = True
+        if loop.muted:
             raise InputError(
                 f"the error ran away, and the speakers were muted at {loop.taken / rate:.1f} s; "
                 "measure the plant again, with the same device, block size, wiring and volume"
             )
+        loop.muted = loop.controller.status.strikes >= _MOST_STRIKES
         self._unread.append(tracks)
         return self._reading() if loop.taken - self._read_at >= _READING_S * rate else None
 
