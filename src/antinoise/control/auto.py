@@ -20,6 +20,7 @@ from antinoise.design.bank import Bank
 from antinoise.design.convolution import convolve
 from antinoise.design.least_squares import least_squares_filter
 from antinoise.design.toeplitz import check_size
+from antinoise.dsp.fft import invert
 from antinoise.errors import InputError
 from antinoise.native.compiler import entry
 from antinoise.native.parts import aligned, zeros
@@ -77,10 +78,10 @@ class AutoCoprocessor:
             "secondary": taps,
             "feedback": command.feedback.shape[2],
         }
-        signals = estimator.window.fft.signals
-        return {
-            name: signals(each)[..., : lengths[name]].astype(np.float32) for name, each in spectra.items()
-        }
+        paths = {name: np.empty_like(each) for name, each in spectra.items()}
+        for name, each in spectra.items():
+            invert(estimator.window.fft, paths[name], each)
+        return {name: path[..., : lengths[name]].copy() for name, path in paths.items()}
 
     def respond(self, report: Report) -> Command:
         frame = self.frame

@@ -21,6 +21,7 @@ class Reason(IntEnum):
     NO_SPEAKER = 10
     UNKNOWN_SPEAKER = 11
     LEARNED = 12
+    SPEAKER_IS_BACK = 13
 
 
 _WORDS = {
@@ -39,6 +40,7 @@ _WORDS = {
     Reason.PATHS_CHANGED: ("backed off", "the paths have changed, so it is learning them"),
     Reason.NO_SPEAKER: ("backed off", "the speaker cannot be heard: it is off, far too quiet, or too late"),
     Reason.UNKNOWN_SPEAKER: ("backed off", "the speaker's path is still unclear under the other sound"),
+    Reason.SPEAKER_IS_BACK: ("backed off", "the speaker can be heard again, so it is learning the paths"),
     Reason.LEARNED: ("refined", "it has learned the paths"),
 }
 

@@ -32,6 +32,8 @@ from antinoise.native.parts import Part, Rows, aligned, zeros
 
 CLEARLY_BETTER = 0.7  # a bank filter must leave at most this share of the cost
 _RENEWAL_HOPS = 4  # the costly jobs take turns, so that no hop has them all
+_SETTLED = 0.1  # of the cost
+_CLEARLY_SURE = 0.01  # a doubt
 _NEWS = 1e-3  # a path is sent to the sample loop once it has changed by this share of its energy
 
 
@@ -149,10 +151,19 @@ def _supervise(frame: Frame) -> None:
 
 
 @compiled
+def _resting(frame: Frame) -> bool:
+    """Whether the refiner may sit this hop out: its last step gained little, and no path has moved."""
+    estimator, bands = frame.estimator, frame.estimator.window.bands
+    moved = overall(bands, estimator.primary.explained) > _SETTLED * overall(bands, estimator.error_level)
+    settled = frame.refiner.progress < _SETTLED and frame.supervisor.hops > _RENEWAL_HOPS
+    return settled and not moved and frame.supervisor.hops % 2 == 1
+
+
+@compiled
 def _try_bank(frame: Frame) -> None:
     index = frame.proposal
     frame.proposal = UNCHANGED
-    if index == UNCHANGED and frame.candidates > 0 and frame.supervisor.hops % _RENEWAL_HOPS == 3:
+    if index == UNCHANGED and frame.candidates > 0 and frame.supervisor.hops % _RENEWAL_HOPS == 2:
         frame.turn = (frame.turn + 1) % frame.candidates
         index = frame.turn
     rows = len(frame.sent)
@@ -176,6 +187,7 @@ def _command(frame: Frame) -> None:
     # Tones that sweep have moved on by the time that a command acts, so FxNLMS follows them in between.
     # It also finishes a steady tone, which looks less predictable than it is in so short a window.
     lag = min(2 * overall(bands, estimator.left_level) / (overall(bands, estimator.off_level) + TINY), 0.3)
+    lag = lag if frame.doubt.overall < _CLEARLY_SURE else 0.0
     for band in range(bands.count):
         lag += frame.doubt.weights[band] * estimator.primary.share[band]
     lag = lag if cancelling and estimator.spectrum.width < frame.narrow else 0.0
@@ -199,7 +211,7 @@ def _command(frame: Frame) -> None:
         command.new_probe = True
     command.off_gain = frame.doubt.off_gain if frame.doubt.off_gain > 0 else UNCHANGED
     # Other sound is vouched for only while all is clearly well.
-    well = frame.report.strikes == 0 and frame.doubt.overall < 0.02 and frame.doubt.harm < 0.25
+    well = frame.report.strikes == 0 and frame.doubt.overall < _CLEARLY_SURE and frame.doubt.harm < 0.25
     command.bystander_power = 1.4 * frame.doubt.bystander if cancelling and well else 0.0
     command.pardon = not cancelling and frame.supervisor.hops > 0
 
@@ -220,6 +232,8 @@ def work(frame: Frame) -> bool:
     """Run the next stage, on `report` if that was `IDLE`. False once `command` is complete."""
     estimator, refiner, stage = frame.estimator, frame.refiner, frame.stage
     learning = frame.supervisor.state != State.CANCELLING
+    # The windows overlap five times over, so while all is well s loses little by every other hop.
+    tracking = estimator.tracking and (learning or frame.supervisor.hops % 2 == 0)
     frame.stage = stage + 1
     if stage == Stage.IDLE:
         if not _listen(frame):
@@ -229,21 +243,21 @@ def work(frame: Frame) -> bool:
     elif stage == Stage.PREDICT:
         predict(estimator, refiner.response)
     elif stage == Stage.CHOOSE:
-        choose(estimator, learning)
+        choose(estimator, learning, tracking)
     elif stage == Stage.LEARN_PRIMARY:
         learn_primary(estimator, learning)
     elif stage == Stage.ATTRIBUTE:
         measure_levels(estimator)
         attribute_change(frame.doubt, learning)
     elif stage == Stage.LEARN_SECONDARY:
-        if estimator.tracking:
+        if tracking:
             learn_secondary(estimator, learning)
     elif stage == Stage.LEARN_FEEDBACK:
-        if estimator.tracking and (learning or estimator.feedback.learned):
+        if tracking and (learning or estimator.feedback.learned):
             _learn_feedback(frame, learning)
     elif stage == Stage.SUPERVISE:
         _supervise(frame)
-        if frame.supervisor.state != State.CANCELLING:
+        if frame.supervisor.state != State.CANCELLING or _resting(frame):
             frame.stage = Stage.COMMAND
     elif stage == Stage.SET_COST:
         set_cost(refiner, frame.doubt, frame.report.drive)

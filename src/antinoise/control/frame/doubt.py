@@ -130,7 +130,8 @@ def attribute_change(doubt: Doubt, learning: bool) -> None:
     doubt.change = overall(bands, wandered) / (
         overall(bands, off) + overall(bands, estimator.noise_level) + TINY
     )
-    doubt.bystander = min(overall(bands, estimator.noise_level), 2 * overall(bands, off))
+    other = min(overall(bands, estimator.noise_level), overall(bands, estimator.error_level))
+    doubt.bystander = min(other, 2 * overall(bands, off))
     doubt.harm = harm / (overall(bands, off) + TINY)
     doubt.off_gain = overall(bands, off) / (energy(estimator.recent_heard) / bands.bins + TINY)
     shape(distance, spread(bands, follow), distance)

@@ -160,7 +160,7 @@ def _adopt_secondary(estimator: Estimator, change: Rows) -> None:
 
 
 @compiled
-def choose(estimator: Estimator, learning: bool) -> None:
+def choose(estimator: Estimator, learning: bool, tracking: bool) -> None:
     """Let each foreground take from its background. `innovation` becomes that of the backgrounds."""
     window, primary, secondary = estimator.window, estimator.primary, estimator.secondary
     innovation = estimator.innovation
@@ -169,7 +169,7 @@ def choose(estimator: Estimator, learning: bool) -> None:
     # While the filter is off, the foreground has less to lose.
     weigh_evidence(primary, primary.significance * (0.3 if learning else 1.0))
     adopt(primary)
-    if estimator.tracking:
+    if tracking:
         mix(innovation, 1.0, -1.0, compare(secondary, estimator.novelty, fresh))
         weigh_evidence(secondary, secondary.significance)
         _adopt_secondary(estimator, adopt(secondary))

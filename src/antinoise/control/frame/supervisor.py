@@ -71,7 +71,10 @@ def supervise(supervisor: Supervisor, doubt: Doubt, report: Report) -> None:
         return
     overdue = supervisor.state == State.QUIET or supervisor.hops >= supervisor.most_hops
     sure = doubt.overall < (supervisor.sure_enough if overdue else supervisor.sure)
-    if supervisor.hops >= supervisor.least_hops and ((audible and sure) or not supervisor.watching):
+    if supervisor.reason == Reason.NO_SPEAKER:
+        if doubt.audible > 2 * supervisor.deaf:
+            _enter(supervisor, State.LEARNING, Reason.SPEAKER_IS_BACK)
+    elif supervisor.hops >= supervisor.least_hops and ((audible and sure) or not supervisor.watching):
         _enter(supervisor, State.CANCELLING, Reason.LEARNED)
     elif overdue:
         _enter(supervisor, State.QUIET, Reason.UNKNOWN_SPEAKER if audible else Reason.NO_SPEAKER)

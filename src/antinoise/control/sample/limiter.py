@@ -76,7 +76,8 @@ class Limiter(Part):
     recovery: float
     holding: bool
     hold_left: int
-    heard_on: float  # the error's peak when this duck began
+    trigger: float  # the error when this duck began
+    heard_on: float  # its peak while the drive's sound lasts
     heard_off: float  # and while it listens
     ducks: int
     strikes: int  # zero again once all is well
@@ -152,7 +153,7 @@ def look_ahead(limiter: Limiter, wanted: Rows, t: int, reference_power: float) -
 def _begin_duck(limiter: Limiter) -> None:
     limiter.ducks = count_up(limiter.ducks)
     limiter.holding = True
-    limiter.heard_on = limiter.error_fast
+    limiter.trigger = limiter.heard_on = limiter.error_fast
     # At the start, and after a strike, the model's echo may be far from the truth.
     limiter.hold_left = (
         limiter.settling * (3 if limiter.recovery < limiter.fastest_recovery else 1) + limiter.listening
@@ -183,7 +184,7 @@ def _judge(limiter: Limiter) -> bool:
         limiter.heard_off = 0.0
         limiter.hold_left = limiter.listening
         return False
-    if not guilty and limiter.heard_off < 2 * limiter.heard_on:  # or a speaker that is late
+    if not guilty and limiter.heard_off < 2 * limiter.trigger:  # or a speaker that is late
         limiter.heard_off -= limiter.lately_played
     limiter.holding = False
     limiter.error_slow = TINY
