@@ -57,12 +57,6 @@ class Fft(Part):
         values = np.fft.fft(turned, self.size)[..., ::2]
         return aligned(np.concatenate([values.real, values.imag], -1))
 
-    def signals(self, spectra: NDArray[Any]) -> NDArray[Any]:
-        """`invert` along the last axis, in NumPy."""
-        values = np.fft.ifft(spectra[..., : self.bins] + 1j * spectra[..., self.bins :])
-        values *= np.exp(1j * np.pi * np.arange(self.bins) / self.size)
-        return np.concatenate([values.real, -values.imag], -1)
-
 
 def _split(values: NDArray[Any]) -> NDArray[np.float32]:
     return aligned(np.concatenate([values.real.ravel(), values.imag.ravel()]))
