@@ -6,7 +6,7 @@ import numpy as np
 import real
 
 import antinoise as an
-from antinoise.control.auto.controller import PARTS
+from antinoise.control.auto import PARTS
 from antinoise.design.convolution import convolve
 
 HISS_DB = -50  # in each microphone

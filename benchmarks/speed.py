@@ -63,7 +63,9 @@ def c_rivals(x, e):
         sizes = ["-DTAPS=1024", "-DPRIMARY_TAPS=512", "-DSECONDARY_TAPS=256"]
         sources = [Path(__file__).with_name("rivals.c").resolve(), "antinoise.c"]
         subprocess.run(["gcc", *FLAGS, *sizes, "-I.", *sources], cwd=folder, check=True)
-        subprocess.run(["gcc", "-shared", "rivals.o", "antinoise.o", "-o", "c.so"], cwd=folder, check=True)
+        subprocess.run(
+            ["gcc", "-shared", "rivals.o", "antinoise.o", "-lm", "-o", "c.so"], cwd=folder, check=True
+        )
         library = ctypes.CDLL(f"{folder}/c.so")
 
     def call(function, *arrays):
@@ -108,7 +110,7 @@ def peers():
         **{f"`simulate`, `{k.__name__}`": (simulation(k), len(x)) for k in (an.FxNLMS, an.Hybrid, an.Auto)},
         "`process`, `FxNLMS`": (partial(an.FxNLMS(PAPER).process, x, e), len(x)),
         "`step` from Python, `FxNLMS`": (each_sample(an.FxNLMS(PAPER).step), len(few)),
-        "Exported C, with its guard": (exported, len(x)),
+        "Exported C, with its limiter": (exported, len(x)),
         **{f"adafilt, block LMS, blocks of {n}": (partial(block_lms, n), len(x)) for n in (128, 1024)},
         "pyroomacoustics, NLMS": (each_sample(NLMS(1024, 0.002).update), len(few)),
         "padasip, NLMS": (

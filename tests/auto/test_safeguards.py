@@ -17,14 +17,6 @@ def play(noise=NOISE, truth=PLANT, model=PLANT, without=(), settings=None, **wor
     return an.simulate(noise, truth, auto, microphone_noise_db=-45, **world)
 
 
-def rise_db(run, seconds):
-    """The error at its loudest over so long, against the noise at its loudest in the second around."""
-    on, off = (
-        ndimage.uniform_filter1d(s[0] ** 2.0, round(seconds * RATE)) for s in (run.error, run.disturbance)
-    )
-    return np.inf if run.diverged_at_s else 10 * np.log10((on / ndimage.maximum_filter1d(off, RATE)).max())
-
-
 def spoiled_reference(reference, **options):
     """The error microphone hears the noise, and the reference microphone something else."""
     disturbance = an.simulate(NOISE, PLANT, an.Fixed(PLANT, taps=1)).disturbance
@@ -68,11 +60,13 @@ def talker(**options):
 
 
 def blast(run):
-    return rise_db(run, 0.01)
+    """The loudest 10 ms of the error, against the loudest of the noise in the second around them."""
+    on, off = (ndimage.uniform_filter1d(s[0] ** 2.0, RATE // 100) for s in (run.error, run.disturbance))
+    return np.inf if run.diverged_at_s else 10 * np.log10((on / ndimage.maximum_filter1d(off, RATE)).max())
 
 
 def half_second(run):
-    return rise_db(run, 0.5)
+    return np.inf if run.diverged_at_s else -run.reduction_db(0.5).min()
 
 
 def last_second(run):
@@ -115,7 +109,7 @@ def test_it_is_needed(scene, figure, most, off):
 def test_the_limiter_alone_ducks_a_slow_swell():
     alone = {"without": ["estimator", "supervisor", "refinement"]}
     on, off = (reversed_speaker(settings={"swell_db": db}, **alone) for db in (an.Settings().swell_db, NEVER))
-    assert last_second(on) < 3 < last_second(off)
+    assert on.mean_reduction_db > -3 > off.mean_reduction_db
 
 
 def test_with_the_amplifier_off_it_says_so_and_stays_quiet():
@@ -159,7 +153,8 @@ def test_it_follows_a_speaker_whose_clock_drifts_by_50_ppm():
     )
     plants = [an.Plant(np.pad(PLANT.primary[0, 0], (32, 0)), path, RATE) for path in paths]
     run = play(noise, plants[0], plants[0], changes={s / 10: plant for s, plant in enumerate(plants) if s})
-    assert run.reduction_db()[1:].min() > 15 and "backed off" not in reasons(run)
+    assert run.mean_reduction_db > 20 and run.reduction_db().min() > 12
+    assert "backed off" not in reasons(run)
 
 
 def test_there_are_at_most_fifty_settings_and_bad_ones_are_refused():

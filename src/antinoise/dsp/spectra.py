@@ -1,6 +1,5 @@
 """Arithmetic on the spectra of `fft`, bin by bin. A matrix of spectra is Rows, one row after another."""
 
-from antinoise.dsp.arithmetic import erase
 from antinoise.native.compiler import compiled, inlined
 from antinoise.native.parts import Floats, Rows
 from antinoise.native.vectors import LANES, load, store
@@ -17,6 +16,16 @@ def add_product(out: Floats, scale: float, a: Floats, sign: float, b: Floats, bi
 
 
 @compiled
+def set_product(out: Floats, a: Floats, sign: float, b: Floats, bins: int) -> None:
+    """``out = a * b``. A `sign` of -1 takes the conjugate of a."""
+    for i in range(0, bins, LANES):
+        real, imaginary = load(a, i), sign * load(a, i + bins)
+        other_real, other_imaginary = load(b, i), load(b, i + bins)
+        store(out, i, real * other_real - imaginary * other_imaginary)
+        store(out, i + bins, real * other_imaginary + imaginary * other_real)
+
+
+@compiled
 def add_through(out: Rows, scale: float, paths: Rows, values: Rows, inputs: int) -> None:
     """``out += scale * paths @ values``, where `paths` has `inputs` columns and `values` as many rows."""
     columns, bins = len(values) // inputs, out.shape[1] // 2
@@ -27,25 +36,30 @@ def add_through(out: Rows, scale: float, paths: Rows, values: Rows, inputs: int)
 
 
 @compiled
+def _product(out: Rows, paths: Rows, sign: float, values: Rows, terms: int, down: int, across: int) -> Rows:
+    """The strides `down` and `across` lead to the next row of `paths`, and to the next column."""
+    rows, columns, bins = len(paths) // terms, len(values) // terms, out.shape[1] // 2
+    for row in range(rows):
+        for column in range(columns):
+            result = out[row * columns + column]
+            set_product(result, paths[row * down], sign, values[column], bins)
+            for i in range(1, terms):
+                add_product(
+                    result, 1.0, paths[row * down + i * across], sign, values[i * columns + column], bins
+                )
+    return out[: rows * columns]
+
+
+@compiled
 def through(out: Rows, paths: Rows, values: Rows, inputs: int) -> Rows:
     """``paths @ values``, in the first rows of `out`, which are returned."""
-    result = out[: len(paths) // inputs * (len(values) // inputs)]
-    erase(result)
-    add_through(result, 1.0, paths, values, inputs)
-    return result
+    return _product(out, paths, 1.0, values, inputs, inputs, 1)
 
 
 @compiled
 def back_through(out: Rows, paths: Rows, values: Rows, outputs: int) -> Rows:
     """Like `through`, for the conjugate transpose of `paths`, which has `outputs` rows."""
-    inputs, columns = len(paths) // outputs, len(values) // outputs
-    result = out[: inputs * columns]
-    erase(result)
-    for path in range(len(paths)):
-        for column in range(columns):
-            row, value = path % inputs * columns + column, path // inputs * columns + column
-            add_product(result[row], 1.0, paths[path], -1.0, values[value], out.shape[1] // 2)
-    return result
+    return _product(out, paths, -1.0, values, outputs, 1, len(paths) // outputs)
 
 
 @compiled

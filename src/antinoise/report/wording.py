@@ -14,7 +14,7 @@ Table = tuple[list[str], list[list[str]]]  # the column names, and the rows
 
 NONE = "-"
 ABOUT = {
-    "auto": "The recommended one: FxNLMS, with a co-processor that refines its filter and guards it.",
+    "auto": "The recommended one: it learns the paths, refines its filter, and backs off when in doubt.",
     "hybrid": "The method of Luo, Shi and Gan: a selector picks a filter each second, and FxNLMS adapts it.",
     "sfanc": "A selector picks a pre-designed filter each second. Nothing adapts.",
     "fixed": "One filter, designed from the model without hearing this noise.",

@@ -152,18 +152,21 @@ def _supervise(frame: Frame) -> None:
 
 @compiled
 def _resting(frame: Frame) -> bool:
-    """Whether the refiner may sit this hop out: its last step gained little, and no path has moved."""
+    """Whether the refiner may sit this hop out: its last step gained little, and no path has moved.
+
+    A hop in which the estimator has only just finished learning has had work enough.
+    """
     estimator, bands = frame.estimator, frame.estimator.window.bands
     moved = overall(bands, estimator.primary.explained) > _SETTLED * overall(bands, estimator.error_level)
     settled = frame.refiner.progress < _SETTLED and frame.supervisor.hops > _RENEWAL_HOPS
-    return settled and not moved and frame.supervisor.hops % 2 == 1
+    return frame.supervisor.hops == 0 or (settled and not moved and frame.supervisor.hops % 2 == 0)
 
 
 @compiled
 def _try_bank(frame: Frame) -> None:
     index = frame.proposal
     frame.proposal = UNCHANGED
-    if index == UNCHANGED and frame.candidates > 0 and frame.supervisor.hops % _RENEWAL_HOPS == 2:
+    if index == UNCHANGED and frame.candidates > 0 and frame.supervisor.hops % _RENEWAL_HOPS == 3:
         frame.turn = (frame.turn + 1) % frame.candidates
         index = frame.turn
     rows = len(frame.sent)
@@ -265,7 +268,7 @@ def work(frame: Frame) -> bool:
         if not frame.refining:
             frame.stage = Stage.COMMAND
     elif stage == Stage.RENEW:
-        if frame.supervisor.hops % _RENEWAL_HOPS == 0 or frame.supervisor.hops == 2 or not refiner.ready:
+        if frame.supervisor.hops % _RENEWAL_HOPS == 1 or frame.supervisor.hops == 3 or not refiner.ready:
             renew(refiner)
     elif stage == Stage.REFINE:
         refine(refiner)

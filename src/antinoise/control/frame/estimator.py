@@ -23,11 +23,11 @@ from antinoise.control.frame.path import (
 )
 from antinoise.control.frame.window import Window, newest, tapered
 from antinoise.control.settings import Settings, power_ratio
-from antinoise.dsp.arithmetic import add_scaled, energy, erase, fill, mix, set_scaled
+from antinoise.dsp.arithmetic import add_scaled, energy, fill, mix, set_scaled
 from antinoise.dsp.bands import average, nearby, overall, power, spread
 from antinoise.dsp.cross_spectrum import Spectrum, decorrelate, follow_spectrum
 from antinoise.dsp.fft import invert, transform
-from antinoise.dsp.spectra import add_product, add_through, cross_power, shape, through
+from antinoise.dsp.spectra import add_through, cross_power, set_product, shape, through
 from antinoise.native.compiler import compiled
 from antinoise.native.numbers import TINY, clip
 from antinoise.native.parts import Floats, Part, Rows, zeros
@@ -233,10 +233,9 @@ def _learn_speaker_gains(estimator: Estimator) -> None:
     sound = work.signals[: secondary.outputs]
     given = open_loop_path(feedback, feedback.given_secondary, feedback.given)
     for k in range(secondary.inputs):
-        erase(sound)
         for m in range(secondary.outputs):
             path = given[m * secondary.inputs + k]
-            add_product(sound[m], 1.0, path, 1.0, estimator.recent_novelty[k], estimator.window.fft.bins)
+            set_product(sound[m], path, 1.0, estimator.recent_novelty[k], estimator.window.fft.bins)
         gain = _take_gain(estimator, sound)
         for m in range(secondary.outputs):
             pair = m * secondary.inputs + k
@@ -253,10 +252,9 @@ def _check_speakers(estimator: Estimator) -> None:
     add_through(innovation, 1.0, secondary.background, estimator.recent_novelty, secondary.inputs)
     add_through(innovation, -1.0, secondary.foreground, estimator.recent_novelty, secondary.inputs)
     for k in range(secondary.inputs):
-        erase(sound)
         for m in range(secondary.outputs):
             path = paths[m * secondary.inputs + k]
-            add_product(sound[m], 1.0, path, 1.0, estimator.recent_novelty[k], window.fft.bins)
+            set_product(sound[m], path, 1.0, estimator.recent_novelty[k], window.fft.bins)
         fill(sums, 0.0, 2)
         fit_gain(work, sums, sound, innovation)
         check = estimator.check[k]

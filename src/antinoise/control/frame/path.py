@@ -13,10 +13,10 @@ import numpy as np
 from antinoise.acoustics.arrays import Array, taper
 from antinoise.control.frame.window import Window, newest
 from antinoise.control.settings import Settings, power_ratio
-from antinoise.dsp.arithmetic import add_scaled, dot, energy, erase, fill, mix, set_scaled
+from antinoise.dsp.arithmetic import add_scaled, dot, energy, fill, mix, set_scaled
 from antinoise.dsp.bands import average, nearby, power, spread
 from antinoise.dsp.fft import invert, transform
-from antinoise.dsp.spectra import add_product, cross_power, shape, smooth, through, weigh
+from antinoise.dsp.spectra import cross_power, set_product, shape, smooth, through, weigh
 from antinoise.native.compiler import compiled
 from antinoise.native.numbers import TINY, clip
 from antinoise.native.parts import Floats, Part, Rows, aligned, zeros
@@ -200,8 +200,7 @@ def learn(path: Path, inputs: Rows, directions: Rows, innovation: Rows) -> None:
         weigh(gain, path.scale[i], gain, bins)
         shape(direction, gain, directions[i : i + 1])
         for output in range(path.outputs):
-            erase(step)
-            add_product(step[0], 1.0, direction[0], -1.0, innovation[output], bins)
+            set_product(step[0], direction[0], -1.0, innovation[output], bins)
             invert(fft, step, step)
             weigh(step[0], path.lags, step[0], fft.size)
             transform(fft, step, step)

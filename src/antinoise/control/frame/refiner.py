@@ -17,7 +17,7 @@ from antinoise.design.least_squares import LEAST_EFFORT
 from antinoise.dsp.arithmetic import add_scaled, dot, energy, erase, fill, mean, mix, set_scaled
 from antinoise.dsp.bands import average, overall, spread
 from antinoise.dsp.fft import invert, transform
-from antinoise.dsp.spectra import add_product, add_through, back_through, cross_power, shape, through, weigh
+from antinoise.dsp.spectra import add_through, back_through, cross_power, set_product, shape, through, weigh
 from antinoise.dsp.toeplitz import Toeplitz, apply_inverse, factorise, set_correlation
 from antinoise.native.compiler import compiled
 from antinoise.native.numbers import TINY, clip
@@ -166,8 +166,7 @@ def renew(refiner: Refiner) -> None:
         for column in range(system.channels):
             gain = gains[row // references * speakers + column // references]
             noise = estimator.spectrum.matrix[column % references * references + row % references]
-            erase(lags)
-            add_product(lags[0], 1.0, gain, 1.0, noise, fft.bins)
+            set_product(lags[0], gain, 1.0, noise, fft.bins)
             invert(fft, lags, lags)
             set_correlation(system, row, column, lags[0])
         largest = max(largest, system.correlation[row][(system.order - 1) * system.channels + row])

@@ -190,7 +190,9 @@ def _judge(limiter: Limiter) -> bool:
     limiter.error_slow = TINY
     limiter.off_level = max(limiter.off_level, limiter.heard_off)
     limiter.heard = max(limiter.heard, limiter.heard_off)
-    limiter.bystander = TINY if guilty or limiter.ducks == 0 else max(limiter.bystander, 2 * limiter.heard_off)
+    limiter.bystander = (
+        TINY if guilty or limiter.ducks == 0 else max(limiter.bystander, 2 * limiter.heard_off)
+    )
     if limiter.off_gain == 0:
         limiter.off_gain = limiter.heard / limiter.reference_peak
     if guilty:

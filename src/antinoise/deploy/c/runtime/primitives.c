@@ -31,7 +31,7 @@ static inline bool within(float value, float most)
     return (a.bits & 0x7FFFFFFFu) <= b.bits;
 }
 
-/* Most of the time goes into the two loops that follow. To use a library's, such as CMSIS-DSP's, define
+/* Most of the time goes into the loops that follow. To use a library's, such as CMSIS-DSP's, define
  * ANTINOISE_DOT(a, b, count) or ANTINOISE_ADD_SCALED(out, scale, values, count). */
 #if defined(__GNUC__) && defined(__AVX__)
 #define LANES 8
@@ -84,22 +84,27 @@ static float dot(float *a, float *b, int count)
 #endif
 }
 
-/* out += scale * values */
-static void add_scaled(float *out, float scale, float *values, int count)
-{
-#ifdef ANTINOISE_ADD_SCALED
-    ANTINOISE_ADD_SCALED(out, scale, values, count);
-#else
+/* For each value: out `sign` scale * value. On a Cortex-M, `instruction` does the same. */
 #ifdef SIXTEEN_REGISTERS
-    for (; count >= 8; count -= 8)
-        __asm__ volatile(LOAD_EIGHT_AND_EIGHT("")
-                "vfma.f32 s0, s8, %2\n vfma.f32 s1, s9, %2\n vfma.f32 s2, s10, %2\n vfma.f32 s3, s11, %2\n"
-                "vfma.f32 s4, s12, %2\n vfma.f32 s5, s13, %2\n vfma.f32 s6, s14, %2\n vfma.f32 s7, s15, %2\n"
-                "vstmia %[a]!, {s0-s7}" : [a] "+r"(out), [b] "+r"(values) : "t"(scale) : SIXTEEN_REGISTERS, "memory");
+#define EIGHT_AT_A_TIME(instruction) \
+    for (; count >= 8; count -= 8) \
+        __asm__ volatile(LOAD_EIGHT_AND_EIGHT("") instruction " s0, s8, %2\n" instruction " s1, s9, %2\n" \
+            instruction " s2, s10, %2\n" instruction " s3, s11, %2\n" instruction " s4, s12, %2\n" \
+            instruction " s5, s13, %2\n" instruction " s6, s14, %2\n" instruction " s7, s15, %2\n" \
+            "vstmia %[a]!, {s0-s7}" : [a] "+r"(out), [b] "+r"(values) : "t"(scale) : SIXTEEN_REGISTERS, "memory");
+#else
+#define EIGHT_AT_A_TIME(instruction)
 #endif
-    for (; count >= LANES; count -= LANES, out += LANES, values += LANES)
-        LANE(out, 0) += scale * LANE(values, 0);
-    for (int i = 0; i < count; i++)
-        out[i] += scale * values[i];
+#define SCALED(sign, instruction) \
+    EIGHT_AT_A_TIME(instruction) \
+    for (; count >= LANES; count -= LANES, out += LANES, values += LANES) \
+        LANE(out, 0) sign scale * LANE(values, 0); \
+    for (int i = 0; i < count; i++) \
+        out[i] sign scale * values[i]
+#ifndef ANTINOISE_ADD_SCALED
+#define ANTINOISE_ADD_SCALED(out, scale, values, count) SCALED(+=, "vfma.f32")
 #endif
-}
+
+static void add_scaled(float *out, float scale, float *values, int count) { ANTINOISE_ADD_SCALED(out, scale, values, count); }
+
+static void set_scaled(float *out, float scale, float *values, int count) { SCALED(=, "vmul.f32"); }

@@ -14,12 +14,12 @@ from antinoise.deploy.c.translator.program import (
     source_of,
     variable,
 )
-from antinoise.dsp.arithmetic import add_scaled, dot
+from antinoise.dsp.arithmetic import add_scaled, dot, set_scaled
 from antinoise.native.compiler import Routine
 from antinoise.native.numbers import within
 
 # These have a version of their own in C, and say here whether they write to memory.
-_PRIMITIVES: dict[Any, bool] = {dot: False, add_scaled: True, within: False}
+_PRIMITIVES: dict[Any, bool] = {dot: False, add_scaled: True, set_scaled: True, within: False}
 _UPDATES = {ast.Add: "+=", ast.Sub: "-=", ast.Mult: "*=", ast.Div: "/="}
 _INDENT = "    "
 
