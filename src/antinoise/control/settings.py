@@ -52,9 +52,8 @@ class Settings:
     quiet_probe_db: float = -15.0
 
     # The supervisor
-    changed_db: float = -8.0  # the unexplained change of the primary path that makes it stop and learn
-    held_back_db: float = -6.0  # the limiter's look-ahead gain over a hop that does
-    unsure_db: float = -3.5  # the doubt that does
+    held_back_db: float = -6.0  # the limiter's look-ahead gain over a hop that makes it stop and learn
+    unsure_db: float = -6.0  # the doubt that does
     sure_db: float = -13.0  # the doubt at which learning is over
     sure_enough_db: float = -8.0  # the same, once it has gone on for the longest time
     least_learning_s: float = 0.128

@@ -47,7 +47,7 @@ class RowsType(types.Type):
 class PartType(types.Type):
     def __init__(self, part: type[Part]) -> None:
         self.part = part
-        super().__init__(f"{part.__module__}.{part.__qualname__}_{_DIGEST}")
+        super().__init__(f"{part.__module__}.{part.__name__}_{_DIGEST}")
 
 
 floats, rows = FloatsType(types.float32, _FLOAT), RowsType(f"rows_{_DIGEST}")

@@ -38,7 +38,6 @@ class Doubt(Part):
     weights: Floats  # how much each band matters
     overall: float  # `by_band` for the worst speaker
     audible: float  # the speakers' gain over the given one
-    change: float  # the power by which p has wandered, over that of the disturbance
     harm: float  # the error that the reference explains, over the level with control off
     bystander: float  # the power of other sound, as far as it cannot be the drive's doing
     off_gain: float  # error power over reference power, with control off
@@ -127,9 +126,6 @@ def attribute_change(doubt: Doubt, learning: bool) -> None:
         for k in range(secondary.inputs):
             secondary.variance[k][band] = max(secondary.variance[k][band], share) + doubt.drift
         follow[band] = max(1 - driven, caught_up / 2, vouched / 2, working / 2.5)
-    doubt.change = overall(bands, wandered) / (
-        overall(bands, off) + overall(bands, estimator.noise_level) + TINY
-    )
     other = min(overall(bands, estimator.noise_level), overall(bands, estimator.error_level))
     doubt.bystander = min(other, 2 * overall(bands, off))
     doubt.harm = harm / (overall(bands, off) + TINY)

@@ -20,7 +20,6 @@ class State(IntEnum):
 
 class Supervisor(Part):
     watching: Final[bool]  # whether it ever stops cancelling
-    changed: Final[float]
     held_back: Final[float]
     harm: Final[float]
     unsure: Final[float]
@@ -35,7 +34,7 @@ class Supervisor(Part):
 
     def __init__(self, settings: Settings, *, knows_primary: bool, watching: bool) -> None:
         self.watching, self.held_back = watching, power_ratio(settings.held_back_db / 2)
-        self.changed, self.harm = power_ratio(settings.changed_db), power_ratio(settings.swell_db)
+        self.harm = power_ratio(settings.swell_db)
         self.sure, self.sure_enough = power_ratio(settings.sure_db), power_ratio(settings.sure_enough_db)
         self.unsure, self.deaf = power_ratio(settings.unsure_db), power_ratio(settings.deaf_db)
         self.least_hops = round(settings.least_learning_s / settings.hop_s)
@@ -64,7 +63,7 @@ def supervise(supervisor: Supervisor, doubt: Doubt, report: Report) -> None:
             _enter(supervisor, State.LEARNING, Reason.RAN_AWAY)
         elif report.passed < supervisor.held_back:
             _enter(supervisor, State.LEARNING, Reason.REFERENCE_JUMPED)
-        elif doubt.change > supervisor.changed or doubt.overall > supervisor.unsure or not audible:
+        elif doubt.overall > supervisor.unsure or not audible:
             _enter(supervisor, State.LEARNING, Reason.PATHS_CHANGED)
         else:
             _enter(supervisor, State.CANCELLING, Reason.REFINED)
