@@ -36,7 +36,7 @@ class Cancelling:
         self.row_off, self.band_off = self.cells.off @ self.cells.rows.T, self.cells.off @ self.bands.T
         thirds = self.cells.bands
         doubt_db = isolation_doubt_db(self.cells.weight @ thirds.T, self.cells.off @ thirds.T)
-        self.isolation = 10 ** (limits.allowance * doubt_db[thirds.argmax(0)] / 20)
+        self.isolation = 10 ** (limits.allowance * np.outer(self.fitted, doubt_db[thirds.argmax(0)]) / 20)
         low, high = aim.range_hz
         self.lowest_hz, self.span_hz = low / 6, (0.6 * low, min(8 * high, 0.8 * ears.top_hz))
         speaker, leak = abs(paths.secondary).max(), abs(paths.feedback).max()
@@ -61,11 +61,10 @@ class Cancelling:
 
     def at(self, design: Design) -> Point:
         responses = [cascade.response(self.frequencies) for cascade in design]
-        # Two ways in which a stranger may be boosted more. Guarding against both at once costs 2 dB.
-        levels, strangers = (
-            _Levels(self, *(response[self.on_cells] for response in responses), isolation, deviations)
-            for isolation, deviations in ((1.0, BOOST_DEVIATIONS), (self.isolation, 0.0))
-        )
+        feedforward, feedback = (response[self.on_cells] for response in responses)
+        # Two ways in which a stranger may be boosted more. Guarding against both at once costs too much.
+        levels = _Levels(self, feedforward, feedback, isolation=1.0, deviations=BOOST_DEVIATIONS)
+        strangers = _Levels(self, feedforward, feedback, isolation=self.isolation, deviations=0.0)
         loop = LoopLimits(
             self.paths, self.doubt, self.limits, *(response[self.on_loop] for response in responses)
         )
