@@ -2,7 +2,6 @@
  *
  *     cc -std=c99 -O2 antinoise.c selftest/antinoise_selftest.c -lm -o check && ./check
  */
-#include <math.h>
 #include <stdio.h>
 
 #include "../antinoise.h"
@@ -17,7 +16,7 @@ int main(void)
     antinoise_init(&state);
     antinoise_process(&state, REFERENCE, ERROR, MUSIC, y, SAMPLES);
     for (int n = 0; n < SAMPLES; n++)
-        wrong += !(fabsf(y[n] - DRIVE[n]) <= (float)TOLERANCE);
+        wrong += !(DRIVE[n] - (float)TOLERANCE <= y[n] && y[n] <= DRIVE[n] + (float)TOLERANCE);
     printf("%s: %d of %d drives differ from Python's.\n", wrong ? "FAILED" : "Passed", wrong, SAMPLES);
     return wrong != 0;
 }
