@@ -161,3 +161,5 @@ def test_there_are_at_most_fifty_settings_and_bad_ones_are_refused():
     assert len(vars(an.Settings())) <= 50
     with pytest.raises(an.InputError, match="hop_s"):
         an.Settings(hop_s=0)
+    with pytest.raises(an.InputError, match="two hops"):
+        an.Settings(hop_s=1)

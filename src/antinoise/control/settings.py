@@ -1,9 +1,11 @@
-"""Every tuned number of `Auto` and of the limiter."""
+"""The settings of `Auto` and of the limiter."""
 
 import math
 from dataclasses import dataclass, fields
 
 from antinoise.errors import InputError
+
+_LONGEST_WINDOW_S = 4
 
 
 @dataclass(frozen=True)
@@ -74,6 +76,10 @@ class Settings:
             value = getattr(self, field.name)
             if not math.isfinite(value) or ("_db" not in field.name and value <= 0):
                 raise InputError(f"the setting {field.name} cannot be {value}")
+        if not max(2 * self.hop_s, 4 / self.least_band_hz) <= self.window_s <= _LONGEST_WINDOW_S:
+            raise InputError(
+                f"window_s must be at least two hops and 4 / least_band_hz, and at most {_LONGEST_WINDOW_S} s"
+            )
 
     def memory(self, seconds: float) -> float:
         """What is left after a hop, of an average over so long."""

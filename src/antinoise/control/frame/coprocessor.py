@@ -115,9 +115,8 @@ def _listen(frame: Frame) -> bool:
     if frame.report.follows_gap:  # nothing is learned across it
         frame.blind_hops = (window.fft.size - window.span) // window.hop + 1
     push(window, frame.report)
-    command.pardon = command.new_filter = command.new_secondary = command.new_feedback = command.new_probe = (
-        False
-    )
+    command.new_filter = command.new_secondary = command.new_feedback = command.new_probe = False
+    command.pardon = False
     command.index = UNCHANGED
     command.step_size = 0.0
     if frame.blind_hops > 0 or energy(frame.report.reference) < TINY:

@@ -15,7 +15,7 @@ from antinoise.simulation.closed_loop import run_in
 from antinoise.simulation.world import World
 
 _TOLERANCE = 0.01  # of the largest drive
-_DURATION_S = 0.4
+_HOPS = 13  # of a co-processor: over many more, rounding tips one of its decisions
 _GAIN, _FADE = 0.75, 100
 
 
@@ -44,7 +44,7 @@ def run_trial(chip: Controller) -> Trial:
     """
     model, rate = chip.model, chip.model.sample_rate
     delay = int(onset(model.secondary).min())
-    length = max(2048, chip.taps + 4 * delay, round(_DURATION_S * rate))
+    length = _HOPS * chip.hop if chip.learns else max(2048, chip.taps + 4 * delay)
     bad_at, command_at, bang_at = length // 2, -1 if chip.learns else 5 * length // 8, 7 * length // 8
     # With no primary path, any that the speakers can cancel will do.
     primary = model.secondary[:, [0] * model.references] if model.primary is None else 0.8 * model.primary
