@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from antinoise.dsp.arithmetic import set_scaled
+from antinoise.dsp.spectra import set_product
 from antinoise.native.compiler import compiled, inlined
 from antinoise.native.parts import Floats, Part, Rows, aligned, zeros
 from antinoise.native.vectors import LANES, Vector, load, store, transpose_tile
@@ -106,16 +107,6 @@ def _transform_columns(fft: Fft, slot: int, height: int) -> int:
 
 
 @compiled
-def _rotate(out: Floats, values: Floats, sign: float, turns: Floats, bins: int) -> None:
-    """Multiply by `turns`. A sign of -1 takes the conjugate of the values first."""
-    for i in range(0, bins, LANES):
-        real, imaginary = load(values, i), sign * load(values, i + bins)
-        cos, sin = load(turns, i), load(turns, i + bins)
-        store(out, i, real * cos - imaginary * sin)
-        store(out, i + bins, real * sin + imaginary * cos)
-
-
-@compiled
 def complex_fft(fft: Fft) -> Floats:
     """The DFT of the `bins` complex points in ``work[0]``. It is returned in one of the rows of `work`."""
     if LANES == 1:  # one column will do
@@ -123,7 +114,7 @@ def complex_fft(fft: Fft) -> Floats:
     height, width = fft.bins // fft.columns, fft.columns
     slot = _transform_columns(fft, 0, height)
     matrix, transposed = fft.work[slot], fft.work[1 - slot]
-    _rotate(matrix, matrix, 1.0, fft.twiddles, fft.bins)
+    set_product(matrix, matrix, 1.0, fft.twiddles, fft.bins)
     for start in range(0, fft.size, fft.bins):
         for row in range(0, height, LANES):
             source, to = matrix[start + row * width :], transposed[start + row :]
@@ -136,7 +127,7 @@ def complex_fft(fft: Fft) -> Floats:
 def transform(fft: Fft, spectra: Rows, signals: Rows) -> None:
     """The two may be the same rows."""
     for row in range(len(signals)):
-        _rotate(fft.work[0], signals[row], -1.0, fft.shift, fft.bins)
+        set_product(fft.work[0], signals[row], -1.0, fft.shift, fft.bins)
         set_scaled(spectra[row], 1.0, complex_fft(fft), fft.size)
 
 
@@ -146,4 +137,4 @@ def invert(fft: Fft, signals: Rows, spectra: Rows) -> None:
     for row in range(len(spectra)):
         set_scaled(fft.work[0], 1 / fft.bins, spectra[row], fft.bins)
         set_scaled(fft.work[0][fft.bins :], -1 / fft.bins, spectra[row][fft.bins :], fft.bins)
-        _rotate(signals[row], complex_fft(fft), 1.0, fft.shift, fft.bins)
+        set_product(signals[row], complex_fft(fft), 1.0, fft.shift, fft.bins)
