@@ -36,6 +36,10 @@ def loud_speaker(**options):
     return play(truth=with_secondary(10 * PLANT.secondary), **options)
 
 
+def amplifier_turned_up(**options):
+    return play(changes={2: with_secondary(10 * PLANT.secondary)}, **options)
+
+
 def reversed_speaker(**options):
     return play(truth=with_secondary(-PLANT.secondary), **options)
 
@@ -86,7 +90,7 @@ NEVER = 200.0  # decibels
 SAFEGUARDS = {
     "limiter": (loud_speaker, blast, 8, {"without": "limiter"}),
     "looking ahead": (bad_contact, blast, 8, {"settings": {"headroom_db": NEVER}}),
-    "ducking at a surge": (loud_speaker, blast, 8, {"settings": {"surge_db": NEVER}}),
+    "ducking at a surge": (amplifier_turned_up, blast, 8, {"settings": {"surge_db": NEVER}}),
     "soft start": (loud_speaker, blast, 8, {"settings": {"start_s": 1e-4, "fade_in_s": 1e-4}}),
     "supervisor": (radio_link, half_second, 3, {"without": "supervisor"}),
     "estimator": (reversed_speaker, last_second, -15, {"without": "estimator"}),

@@ -12,7 +12,7 @@ from antinoise.design import solver
 from antinoise.design.least_squares import least_squares_filter, normal_equations
 
 RIGS = range(54)
-ROUNDED = pytest.mark.xfail(strict=True, reason="past 70 dB, single precision costs from 0.7 to 4.6 dB")
+ROUNDED = pytest.mark.xfail(strict=True, reason="past 100 dB, single precision costs from 0.6 to 4.2 dB")
 
 
 @cache
@@ -26,7 +26,7 @@ def reductions_db(seed):
 
 
 @pytest.mark.parametrize(
-    "seed", [pytest.param(n, marks=[ROUNDED] * (n in (12, 15, 24, 26, 29, 44, 53))) for n in RIGS]
+    "seed", [pytest.param(n, marks=[ROUNDED] * (n in (12, 15, 24, 26, 44))) for n in RIGS]
 )
 def test_the_best_fixed_filter_is_within_half_a_decibel_of_a_dense_solve(seed):
     best, dense, _ = reductions_db(seed)

@@ -96,7 +96,8 @@ def test_bad_input_gets_one_line_before_any_training(cli, tmp_path, arguments, c
     an.save_bank("one.npz", an.Bank(np.ones((1, 8)), 16_000))
     an.save_bank("two.npz", an.Bank(np.eye(2), 16_000))
     (tmp_path / "damaged.onnx.checkpoint").write_text("half a file")
-    result = cli("train", "--taps", 8, "--out", "selector.onnx", *arguments, check=False)
+    out = () if "--out" in arguments else ("--out", "selector.onnx")
+    result = cli("train", "--taps", 8, *out, *arguments, check=False)
     assert result.returncode == 1
     assert cause in result.stderr and result.stderr.count("\n") == 1
     assert not list(tmp_path.glob("*.onnx"))
