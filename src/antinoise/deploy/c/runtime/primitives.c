@@ -52,14 +52,14 @@ typedef float Lanes;
 #define SIXTEEN_REGISTERS "s0", "s1", "s2", "s3", "s4", "s5", "s6", "s7", "s8", "s9", "s10", "s11", "s12", "s13", "s14", "s15"
 #endif
 
-static float dot(float *a, float *b, int count)
+static inline float dot(float *a, float *b, int count)
 {
 #ifdef ANTINOISE_DOT
     return ANTINOISE_DOT(a, b, count);
 #else
     Lanes s0 = {0}, s1 = {0}, s2 = {0}, s3 = {0}; /* four sums, so that no addition waits for the last */
 #ifdef SIXTEEN_REGISTERS
-    for (; count >= 8; count -= 8)
+    _Pragma("GCC unroll 8") for (; count >= 8; count -= 8)
         __asm__(LOAD_EIGHT_AND_EIGHT("!")
                 "vfma.f32 %0, s0, s8\n vfma.f32 %1, s1, s9\n vfma.f32 %2, s2, s10\n vfma.f32 %3, s3, s11\n"
                 "vfma.f32 %0, s4, s12\n vfma.f32 %1, s5, s13\n vfma.f32 %2, s6, s14\n vfma.f32 %3, s7, s15"
@@ -87,7 +87,7 @@ static float dot(float *a, float *b, int count)
 /* For each value: out `sign` scale * value. On a Cortex-M, `instruction` does the same. */
 #ifdef SIXTEEN_REGISTERS
 #define EIGHT_AT_A_TIME(instruction) \
-    for (; count >= 8; count -= 8) \
+    _Pragma("GCC unroll 8") for (; count >= 8; count -= 8) \
         __asm__ volatile(LOAD_EIGHT_AND_EIGHT("") instruction " s0, s8, %2\n" instruction " s1, s9, %2\n" \
             instruction " s2, s10, %2\n" instruction " s3, s11, %2\n" instruction " s4, s12, %2\n" \
             instruction " s5, s13, %2\n" instruction " s6, s14, %2\n" instruction " s7, s15, %2\n" \
@@ -105,6 +105,6 @@ static float dot(float *a, float *b, int count)
 #define ANTINOISE_ADD_SCALED(out, scale, values, count) SCALED(+=, "vfma.f32")
 #endif
 
-static void add_scaled(float *out, float scale, float *values, int count) { ANTINOISE_ADD_SCALED(out, scale, values, count); }
+static inline void add_scaled(float *out, float scale, float *values, int count) { ANTINOISE_ADD_SCALED(out, scale, values, count); }
 
-static void set_scaled(float *out, float scale, float *values, int count) { SCALED(=, "vmul.f32"); }
+static inline void set_scaled(float *out, float scale, float *values, int count) { SCALED(=, "vmul.f32"); }
