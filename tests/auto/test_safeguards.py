@@ -110,6 +110,11 @@ def test_it_is_needed(scene, figure, most, off):
     assert figure(scene()) < most < figure(scene(**off))
 
 
+@pytest.mark.xfail(strict=True, reason="the soft start alone holds it to 7.7 dB")
+def test_ducking_at_a_surge_is_needed_for_a_loud_speaker_at_the_start():
+    assert blast(loud_speaker()) < 8 < blast(loud_speaker(settings={"surge_db": NEVER}))
+
+
 def test_the_limiter_alone_ducks_a_slow_swell():
     alone = {"without": ["estimator", "supervisor", "refinement"]}
     on, off = (reversed_speaker(settings={"swell_db": db}, **alone) for db in (an.Settings().swell_db, NEVER))

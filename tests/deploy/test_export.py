@@ -103,6 +103,20 @@ def test_with_no_coprocessor_it_starts_from_the_broadband_filter_and_adapts(tmp_
     assert c.c.antinoise_size() <= c.sizes["STATE_BYTES"] < c.c.antinoise_size() + 4096
 
 
+@pytest.mark.xfail(strict=True, reason="the fade-in leaves 4.0 dB")
+def test_with_no_coprocessor_it_cancels_from_the_first_moment(tmp_path):
+    c = Compiled(an.Hybrid(ROOM, taps=64, step_size=0.01), tmp_path)
+    truth = ROOM.replace(primary=1.3 * ROOM.primary)
+    reductions = an.simulate(band_noise(100, 2500, 2), truth, c).reduction_db(0.2)
+    assert reductions[0] > 5 and reductions[-1] > reductions[0] + 2
+
+
+@pytest.mark.xfail(strict=True, reason="it is 812 bytes over")
+def test_the_stated_size_of_the_state_is_within_512_bytes(tmp_path):
+    c = Compiled(an.Hybrid(ROOM, taps=64, step_size=0.01), tmp_path)
+    assert c.c.antinoise_size() <= c.sizes["STATE_BYTES"] < c.c.antinoise_size() + 512
+
+
 def test_the_command_writes_the_note_and_the_selector_and_replaces_nothing_else(cli, tmp_path):
     (tmp_path / "README.md").write_text("mine")
     plant = an.load_plant("paper")
