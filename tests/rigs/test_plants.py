@@ -115,6 +115,8 @@ def test_feedback_keeps_its_margin_and_its_boost(seed, size):
             for which in (np.ones(size), np.eye(size)[0]):
                 error = s * which * (gain * late**delay - 1)
                 assert np.abs(np.linalg.eigvals(error @ w)).max() < 1
+                boosted = (np.eye(size) - s @ w) @ np.linalg.inv(np.eye(size) + error @ w)
+                assert np.linalg.norm(boosted, 2, axis=(1, 2)).max() < 10 ** (4.1 / 20)
 
 
 def test_feedback_is_the_best_filter_within_its_limits():
@@ -122,20 +124,21 @@ def test_feedback_is_the_best_filter_within_its_limits():
     hz = np.fft.rfftfreq(256, 1 / RATE)
     s, z = response(model.secondary, 256)[:, 0, 0], np.exp(-2j * np.pi * hz / RATE)
     share = np.abs(10 ** (3 / 20) * np.exp(1j * np.minimum(4 * np.pi * hz / RATE, np.pi)) - 1)
-    doubt = np.hypot(share * np.abs(s), 10 ** (-36 / 20) * np.abs(s).max())
+    doubt = np.hypot(share * np.abs(s), 10 ** (-26 / 20) * np.abs(s).max())
 
     def left(w):
         return np.abs(1 - z * s * np.fft.rfft(w, 256)) ** 2
 
     def room(w):
-        return np.r_[10**0.1 - left(w), 0.49 - np.abs(doubt * np.fft.rfft(w, 256)) ** 2]
+        loop_gain = np.abs(doubt * np.fft.rfft(w, 256))
+        return np.r_[10**0.15 * (1 - loop_gain) - np.sqrt(left(w)), 0.7 - loop_gain]
 
     def cost(w):
         return np.trapezoid(low_pitched(hz) * left(w)) / np.trapezoid(low_pitched(hz))
 
-    best = optimize.minimize(cost, np.zeros(taps), constraints={"type": "ineq", "fun": room})
+    best = optimize.minimize(cost, np.full(taps, 1e-3), constraints={"type": "ineq", "fun": room})
     assert room(best.x).min() < 1e-4
-    assert cost(feedback_filter(model, taps, most_boost_db=1)[0, 0]) == pytest.approx(best.fun, rel=0.01)
+    assert cost(feedback_filter(model, taps, most_boost_db=3)[0, 0]) == pytest.approx(best.fun, rel=0.01)
     assert best.fun < 0.9
 
 
@@ -144,4 +147,4 @@ def test_feedback_leaves_alone_what_the_speaker_cannot_play():
         size=33
     )
     w = feedback_filter(an.Plant(secondary=tweeter, sample_rate=RATE, references=0), 64)
-    assert np.abs(response(w)).max() < 0.71 * 10 ** (36 / 20)
+    assert np.abs(response(w)).max() < 0.71 * 10 ** (26 / 20)

@@ -1,8 +1,9 @@
 """The fixed filter of internal model control, for a rig with no references.
 
 The controller rebuilds the disturbance, ``x(n) = e(n - 1) + (s * y)(n - 1)``, and plays ``y = w * x``.
-With a true model the error is ``(1 - z^-1 S W) d``. With a model that is off by D, the loop is stable if
-``|D W| < 1`` at every frequency. The error, this margin and the limit on boost are all convex in w, and the
+With a true model the error is ``(1 - z^-1 S W) d``. A model that is off by D divides that by ``1 + D W``.
+So the loop is stable if ``|D W| < 1`` at every frequency, and boosts by at most B if
+``|1 - z^-1 S W| + B |D W| <= B``. The error and both limits are convex in w, and the
 alternating direction method of multipliers finds the best w with one Toeplitz factorisation.
 """
 
@@ -19,7 +20,7 @@ from antinoise.errors import InputError
 
 MOST_BOOST_DB = 4.0
 # The model may be off by this gain and this delay at once, and by this share of its peak at any frequency.
-GAIN_ERROR_DB, DELAY_ERROR_SAMPLES, MODEL_FLOOR_DB = 3.0, 2, -36.0
+GAIN_ERROR_DB, DELAY_ERROR_SAMPLES, MODEL_FLOOR_DB = 3.0, 2, -26.0
 MOST_LOOP_GAIN = 0.7  # with the largest such error
 _CORNER_HZ, _LOWEST_HZ = 200, 20
 _LEAST_STIFFNESS = 1.0  # of the noise's mean power: how firmly the limits pull where there is no noise
@@ -50,7 +51,7 @@ def feedback_filter(
 
     Args:
         noise: The disturbance's power at each microphone, as a function of Hz. `low_pitched` by default.
-        most_boost_db: No frequency is made louder by more than this.
+        most_boost_db: No frequency is made louder by more than this, even if the model is off.
     """
     if model.ears:
         raise InputError(
@@ -70,22 +71,22 @@ def feedback_filter(
     back = through.conj().swapaxes(2, 3)
     gain = power * (back[0] @ through[0]) + stiffness * (back @ through).sum(0)
     inverse = ToeplitzInverse(*predictors(fft.irfft(gain, size, axis=0)[:taps]), taps)
-    # Both limits are balls: S W lies within the boost of 1, and D W within 1 of 0.
+    # The limits are on how far S W lies from 1, and D W from 0.
     centres = np.eye(through.shape[2], model.microphones) * np.reshape([1, 0], (2, 1, 1, 1))
-    radii = np.reshape([most, 1], (2, 1, 1))
     allowed, pull = np.zeros((2, *through.shape[:3], model.microphones), complex)
     for _ in range(_MOST_ROUNDS):
         right = power * (back[0] @ centres[0]) + stiffness * (back @ (allowed - pull)).sum(0)
         filters = inverse(fft.irfft(right, size, axis=0)[:taps])
         loops = through @ fft.rfft(filters, size, axis=0)
         wanted, before = allowed + _RELAXATION * (loops - allowed) + pull, allowed
-        allowed = centres + _clipped(wanted - centres, radii)
+        allowed = centres + _within_limits(wanted - centres, most)
         pull = wanted - allowed
         if max(np.abs(loops - allowed).max(), np.abs(allowed - before).max()) < _SETTLED:
             break
     # Silence is inside both limits, so turning the filter down takes up what the iteration left.
-    boost, loop_gain = np.linalg.norm(loops - centres, 2, axis=(2, 3)).max(1)
-    return filters.transpose(1, 2, 0) / max(1, loop_gain, (boost - 1) / (most - 1))
+    left, loop_gain = np.linalg.norm(loops - centres, 2, axis=(2, 3))
+    boost = (left + most * MOST_LOOP_GAIN * loop_gain).max()
+    return filters.transpose(1, 2, 0) / max(1, loop_gain.max(), (boost - 1) / (most - 1))
 
 
 def relative_error(radians: Array) -> Array:
@@ -104,12 +105,23 @@ def model_error(path: Array) -> Array:
     return np.linalg.cholesky(share**2 * gain + floor).conj().swapaxes(1, 2)
 
 
-def _clipped(matrices: Array, radii: Array) -> Array:
-    """The nearest matrices that have no singular value above their radius."""
-    if matrices.shape[3] == 1:
-        return matrices / np.maximum(np.linalg.norm(matrices, axis=2) / radii, 1)[..., None]
-    gram, clipped = matrices.conj().swapaxes(2, 3) @ matrices / radii[..., None] ** 2, matrices.copy()
-    large = np.abs(gram).sum(3).max(2) > 1  # by Gershgorin's theorem, the others are inside
-    values, vectors = np.linalg.eigh(gram[large])
-    clipped[large] @= vectors / np.sqrt(np.maximum(values, 1))[:, None] @ vectors.conj().swapaxes(1, 2)
+def _within_limits(pairs: Array, most: float) -> Array:
+    """The error and the loop gain, (2, frequencies, rows, microphones), each clipped to its `_radii`."""
+    gram, clipped = pairs.conj().swapaxes(2, 3) @ pairs, pairs.copy()
+    bounds = np.sqrt(np.abs(gram).sum(3).max(2))  # on the singular values, by Gershgorin's theorem
+    if pairs.shape[3] == 1:
+        return pairs / np.maximum(bounds / _radii(bounds, most), 1)[..., None, None]
+    large = (bounds > _radii(bounds, most)).any(0)
+    values, vectors = np.linalg.eigh(gram[:, large])
+    sizes = np.sqrt(np.maximum(values, 0))
+    excess = np.maximum(sizes / _radii(sizes[..., -1], most)[..., None], 1)
+    clipped[:, large] @= vectors / excess[..., None, :] @ vectors.conj().swapaxes(2, 3)
     return clipped
+
+
+def _radii(sizes: Array, most: float) -> Array:
+    """How the room under the boost limit is shared, so that the two sizes need move the least."""
+    (left, loop_gain), slope = sizes, most * MOST_LOOP_GAIN
+    excess = np.maximum(left + slope * loop_gain - most, 0)
+    loop_gain = np.clip(loop_gain - slope * excess / (1 + slope**2), 1e-30, 1)
+    return np.array([most - slope * loop_gain, loop_gain])
