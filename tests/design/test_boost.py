@@ -85,3 +85,18 @@ def test_the_command_prints_the_mean_the_worst_plant_and_the_worst_band(cli):
     )
     assert limited <= 3 < free
     assert "at least 0.1 dB" in cli(*job, "--max-boost", 0, check=False).stderr
+
+
+def test_no_band_filter_boosts_noise_outside_its_band_and_its_selector_still_fits(tmp_path):
+    plant = an.load_plant("paper")
+    an.save_bank(tmp_path / "bank.npz", an.band_bank(plant))
+    bank, hz = an.load_bank(tmp_path / "bank.npz"), np.fft.rfftfreq(2**16, 1 / 16_000)
+    p, s = (np.fft.rfft(path.ravel(), 2**16) for path in (plant.primary, plant.secondary))
+    edges = np.searchsorted(hz, an.spectra.third_octaves(16_000).edges_hz[:-1])
+
+    def loudest_db(filters):
+        on, off = (np.add.reduceat(abs(h) ** 2, edges, -1) for h in (p - s * np.fft.rfft(filters, 2**16), p))
+        return 10 * np.log10((on / np.maximum(off, 1e-7 * off.sum())).max())
+
+    assert loudest_db(bank.filters) < 3.1 < 10 < loudest_db(bank.unlimited)
+    assert an.Hybrid(plant, bank=bank).selector_name != "spectral"

@@ -20,19 +20,14 @@ def filter_db(plant, filters, noise):
     return reduction_db(noise.samples, through(plant.primary, noise.samples), plant.secondary, filters, 500)
 
 
-COSTLY = pytest.mark.xfail(
-    strict=True, reason="on 32 taps the limit costs over 3 dB, and the bands have none"
-)
-
-
-@pytest.mark.parametrize("most_boost_db", [np.inf, pytest.param(3, marks=COSTLY)])
+@pytest.mark.parametrize("most_boost_db", [np.inf, 3])
 @pytest.mark.parametrize("layout", [(1, 1, 1), (2, 2, 2)])
 def test_each_kind_of_noise_gets_its_own_filter(layout, most_boost_db):
     plant = room(*layout, lead=-2)
     bank = fit_bank(
         plant, [band_noise(*band, channels=layout[0]) for band in BANDS], 32, most_boost_db=most_boost_db
     )
-    bands, chosen = an.band_bank(plant, 32), set()
+    bands, chosen = an.band_bank(plant, 32, most_boost_db=most_boost_db), set()
     for band in BANDS:
         fresh = band_noise(*band, channels=layout[0], seed=1)
         assert sfanc_db(plant, bank, fresh) > sfanc_db(plant, bands, fresh)

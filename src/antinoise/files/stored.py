@@ -25,6 +25,7 @@ from antinoise.files.source import readable_file
 
 # A file states the oldest version that can hold it. Only plants have a second.
 FORMAT_VERSION, PLANT_VERSION = 1, 2
+_NUMBERS = {"format_version", "sample_rate", "wearer_sample_rate", "drive_limit", "references", "latency_ms"}
 _DAMAGE = (
     zipfile.BadZipFile,
     zlib.error,
@@ -42,7 +43,7 @@ def load_plant(source: PathLike) -> Plant:
     """Open a plant file, or a built-in plant: ``"paper"``, ``"synthetic"`` (an earbud) or ``"cabin"``."""
     if str(source).lower() == "paper":
         return paper_plant()
-    if str(source).lower() == SYNTHETIC:
+    if str(source).lower() == SYNTHETIC and not Path(source).is_file():
         return next(iter(synthetic_earbuds(1).wearers.values()))
     if str(source).lower() == CABIN and not Path(source).is_file():
         return synthetic_cabin()
@@ -58,7 +59,9 @@ def save_plant(target: PathLike, plant: Plant) -> None:
 
 
 def load_bank(source: PathLike) -> Bank:
-    with stored_fields(source, "bank", ("filters", "sample_rate"), ("bands_hz", "primary")) as fields:
+    with stored_fields(
+        source, "bank", ("filters", "sample_rate"), ("bands_hz", "primary", "unlimited")
+    ) as fields:
         return Bank(**fields)
 
 
@@ -116,13 +119,7 @@ def stored_fields(
     """Yield a file's known entries, and put the file's name on any complaint about them."""
     found: dict[str, Any] = {name.lower(): array for name, array in load_arrays(source).items()}
     try:
-        for name in found.keys() & {
-            "format_version",
-            "sample_rate",
-            "drive_limit",
-            "references",
-            "latency_ms",
-        }:
+        for name in found.keys() & _NUMBERS:
             if found[name].size != 1 or found[name].dtype.kind not in "fiu":
                 raise InputError(f"`{name}` must be one number")
             found[name] = found[name].item()

@@ -49,7 +49,7 @@ class Stamp:
 
 def sketch(bank: Bank) -> Array:
     """Sixteen numbers a filter. Unlike a hash, they move only about as far as the filter does."""
-    filters = bank.filters.reshape(len(bank), -1)
+    filters = (bank.filters if bank.unlimited is None else bank.unlimited).reshape(len(bank), -1)
     length = -(-filters.shape[1] // _SKETCH_LENGTH) * _SKETCH_LENGTH
     scrambled = fit_length(filters, length) * np.cos(np.arange(length, dtype=float) ** 2)
     return scrambled.reshape(len(bank), -1, _SKETCH_LENGTH).sum(1)

@@ -106,6 +106,7 @@ def command(
             )
         _design_feedback(out, first, noises, taps, most_boost_db)
         return
+    boost_db = MOST_BOOST_DB if most_boost_db is None else most_boost_db
     pairs = zip(heard_files, noise_files, strict=False)
     heard = [open_disturbance(file, disturbance_channel, noise, channel, first) for file, noise in pairs]
     try:
@@ -119,7 +120,7 @@ def command(
                     count=15 if count is None else count,
                     range_hz=range_hz,
                     effort=effort or 0,
-                    most_boost_db=MOST_BOOST_DB if most_boost_db is None else most_boost_db,
+                    most_boost_db=boost_db,
                     progress=progress,
                 )
             elif method is Method.FXLMS:
@@ -132,7 +133,7 @@ def command(
                     taps,
                     range_hz=range_hz,
                     effort=effort or LEAST_EFFORT,
-                    most_boost_db=most_boost_db,
+                    most_boost_db=boost_db,
                 )
     except InputError as error:
         raise InputError(f"{', '.join(files)}: {error}") from None

@@ -48,25 +48,21 @@ def band_bank(
     *,
     range_hz: tuple[float, float] | None = None,
     effort: float = LEAST_EFFORT,
-    most_boost_db: float | None = None,
+    most_boost_db: float = MOST_BOOST_DB,
 ) -> Bank:
     """The default bank: for each of the 15 bands, the least-squares filter for noise in that band.
 
     Given several plants, such as several wearers, each filter suits them all. `most_boost_db` limits how
-    much louder a filter may make any third octave of its noise, on any plant. By default that is 3 dB for
-    several plants. One plant gets the paper's bank, with no limit, which selectors are trained for.
+    much louder a filter may make any third octave, of its own noise or of white noise, on any plant.
     """
     plants = [plant] if isinstance(plant, Plant) else plant
-    if most_boost_db is None:
-        most_boost_db = MOST_BOOST_DB if len(plants) > 1 else np.inf
     joined, most_db = joined_plant(plants), checked_boost(most_boost_db)
     bands = paper_bands(joined.sample_rate, range_hz)
-
-    def design(band: Array) -> Array:
-        equations = normal_equations(joined, taps, partial(band_spectrum, band), effort)
-        if most_boost_db == np.inf:
-            return equations.solve()
-        meter = BandLevels(joined, len(plants), taps)
-        return BoostLimit(meter, [band_spectrum(band, meter.hz)[:, None, None]], most_db).solve(equations)
-
-    return Bank(np.array([design(band) for band in bands]), joined.sample_rate, bands)
+    problems = [normal_equations(joined, taps, partial(band_spectrum, band), effort) for band in bands]
+    unlimited, meter = [each.solve() for each in problems], BandLevels(joined, len(plants), taps)
+    noises = ([band_spectrum(band, meter.hz), np.ones_like(meter.hz)] for band in bands)
+    filters = [
+        BoostLimit(meter, np.array(noise)[..., None, None], most_db).solve(equations, start)
+        for noise, equations, start in zip(noises, problems, unlimited, strict=True)
+    ]
+    return Bank(np.array(filters), joined.sample_rate, bands, unlimited=np.array(unlimited))

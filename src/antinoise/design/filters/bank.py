@@ -21,12 +21,14 @@ class Bank:
         bands_hz: Each filter's band, (filters, 2), if it was designed for one.
         primary: The primary path that the filters were fitted for, (microphones, references, taps).
             The spectral selector uses it on a plant that has none.
+        unlimited: The filters before their boost was limited. A trained selector knows its bank by these.
     """
 
     filters: Array
     sample_rate: int
     bands_hz: Array | None
     primary: Array | None
+    unlimited: Array | None
 
     def __init__(
         self,
@@ -34,6 +36,7 @@ class Bank:
         sample_rate: float,
         bands_hz: ArrayLike | None = None,
         primary: ArrayLike | None = None,
+        unlimited: ArrayLike | None = None,
     ) -> None:
         array = real_array(filters, "the bank", np.float32)
         if array.ndim <= 2:
@@ -51,8 +54,13 @@ class Bank:
         path = None if primary is None else frozen(real_array(primary, "the bank's primary path", np.float64))
         if path is not None and (path.ndim != 3 or path.shape[1] != array.shape[2]):
             raise InputError(f"the bank's primary path must be (microphones, {array.shape[2]}, taps)")
+        first = None if unlimited is None else frozen(real_array(unlimited, "the bank", np.float32))
+        if first is not None and first.shape != array.shape:
+            raise InputError(f"the bank's unlimited filters must be {array.shape}, not {first.shape}")
         rate = limits.checked_rate(sample_rate)
-        vars(self).update(filters=frozen(array), sample_rate=rate, bands_hz=bands, primary=path)
+        vars(self).update(
+            filters=frozen(array), sample_rate=rate, bands_hz=bands, primary=path, unlimited=first
+        )
 
     def __len__(self) -> int:
         return len(self.filters)

@@ -5,7 +5,7 @@ that differs from the others. Each band of each plant therefore gets a Lagrange 
 error, raised until that band keeps to the limit.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 
 import numpy as np
 from scipy import fft
@@ -33,7 +33,7 @@ class BoostLimit:
     The first noise is the one that is fitted. The weights are kept, so a like problem is solved sooner.
     """
 
-    def __init__(self, meter: BandLevels, noises: Sequence[Array], most_boost_db: float) -> None:
+    def __init__(self, meter: BandLevels, noises: Iterable[Array], most_boost_db: float) -> None:
         self._meter = meter
         self._noises = [noise / (meter.levels(meter.primary, noise)[:, 0].sum() or 1) for noise in noises]
         off = meter.audible(self._levels(meter.primary))
@@ -43,11 +43,12 @@ class BoostLimit:
         self._scales = np.ones_like(off)
         self._scales[1:] = np.clip(off[0] / off[1:], 1e-4, 1)
 
-    def solve(self, equations: Equations) -> Array:
+    def solve(self, equations: Equations, start: Array | None = None) -> Array:
+        """`start` is the solution with the present weights, if that is known."""
         meter = self._meter
         pace, earlier = np.ones_like(self._logs), np.zeros_like(self._logs)
-        for _ in range(_MOST_ROUNDS):
-            filters = self._penalised(equations).solve()
+        for done in range(_MOST_ROUNDS):
+            filters = self._penalised(equations).solve() if done or start is None else start
             on = self._levels(meter.left(filters))
             if (on <= self._limit).all():
                 return filters
