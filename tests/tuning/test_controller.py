@@ -183,8 +183,9 @@ def test_the_c_compiles_cleanly_and_passes_its_self_test(name, compiler, tmp_pat
 
 @pytest.mark.parametrize("name", ["q27", "cmsis-q31"])
 def test_the_integer_c_is_the_simulated_arithmetic_bit_for_bit(tuning, name, tmp_path):
-    tuning = replace(tuning, number_format=name)
-    chip = an.Tuned(tuning, drive_limit=0.9)
+    halved = (np.round(sos * np.repeat([0.5, 1], 3) * 2**27) / 2**27 for sos in tuning.filters.values())
+    tuning = an.Tuning(*halved, tuning.sample_rate, name)  # so that both formats hold it
+    chip = an.Tuned(tuning, drive_limit=(limit := 2.0**-7))
     cost = an.export(chip, tmp_path)
     run(need("gcc"), *STRICT, "-O2", "-shared", "-fPIC", "antinoise.c", "-o", "c.so", cwd=tmp_path)
     c, state = ct.CDLL(str(tmp_path / "c.so")), ct.create_string_buffer(cost.state_bytes)
@@ -195,12 +196,63 @@ def test_the_integer_c_is_the_simulated_arithmetic_bit_for_bit(tuning, name, tmp
     filters = tuning.feedforward_sos, tuning.feedback_sos
     whole = sum(run_biquads(*pair, tuning.numbers) for pair in zip(filters, words / 2**31, strict=True))
     c.antinoise_init(state)
+    c.antinoise_bypass_limiter(state)
     drives = [c.antinoise_step_integers(state, int(a), int(b), 0) for a, b in words.T]
-    assert drives == (whole.clip(-float(np.float32(0.9)), float(np.float32(0.9))) * 2**31).tolist()
+    assert drives == (whole.clip(-limit, limit) * 2**31).tolist()
     assert c.antinoise_clipped_samples(state) > 0
 
     x[100], e[200], y = np.nan, np.inf, np.zeros_like(x)
     c.antinoise_init(state)
+    c.antinoise_bypass_limiter(state)
     for n in range(len(x)):
         c.antinoise_step(state, *(ct.c_void_p(each[n:].ctypes.data) for each in (x, e, y)))
     assert y.tobytes() == chip.process(x, e).tobytes()
+
+
+def loudest_db(run, seconds):
+    """The loudest stretch of the error, over that of the disturbance."""
+    on, off = ((each.reshape(-1, round(seconds * RATE)) ** 2).sum(1) for each in (run.error, run.disturbance))
+    return 10 * np.log10(on.max() / off.max())
+
+
+def rumble(seconds):
+    return an.Signal(0.03 * an.synthetic_noise(RATE).samples[:, 6 * RATE : (6 + seconds) * RATE], RATE)
+
+
+def test_the_limiter_costs_nothing_on_a_wearer_and_holds_a_howl_down(tuning):
+    def both(plant):
+        chips = (an.Tuned(tuning, drive_limit=0.03, limiter=on) for on in (False, True))
+        return [an.simulate(rumble(2), plant, chip) for chip in chips]
+
+    bare, limited = both(WEARER)
+    assert limited.reduction_db()[1] == pytest.approx(bare.reduction_db()[1], abs=0.1)
+    for wrong in (WEARER.replace(secondary=-WEARER.secondary), WEARER.with_latency(0.5)):
+        bare, limited = both(wrong)
+        assert loudest_db(bare, 0.5) > 12 and loudest_db(limited, 0.5) < 6 and loudest_db(limited, 0.01) < 10
+
+
+@pytest.mark.parametrize("name", ["q27", "float"])
+def test_the_exported_c_has_the_limiter(name, tmp_path):
+    """The inputs are those of a loop that turns into a howl."""
+    tuning, plant = made_up(name), an.Plant([0, 0, 0, 1], [0, 1], RATE)
+    chip, noise = an.Tuned(tuning, plant, drive_limit=0.5, limiter=True), rumble(1)
+    closed = an.simulate(noise, plant, chip, changes={0.5: plant.replace(secondary=[0, -4])})
+    cost = an.export(an.Tuned(tuning, plant, drive_limit=0.5), tmp_path)
+    run(need("gcc"), *STRICT, "-O2", "-shared", "-fPIC", "antinoise.c", "-o", "c.so", cwd=tmp_path)
+    c, state = ct.CDLL(str(tmp_path / "c.so")), ct.create_string_buffer(cost.state_bytes)
+    signals = np.vstack([noise.samples, closed.error, np.zeros((2, RATE), np.float32)])
+    c.antinoise_init(state)
+    c.antinoise_process(state, *(ct.c_void_p(row.ctypes.data) for row in signals), RATE)
+    np.testing.assert_allclose(signals[3], closed.drive[0], atol=0.01 * abs(closed.drive).max())
+    assert c.antinoise_ducks(state) == chip.earbud.limiter.limiter.ducks > 0
+
+
+def test_a_tuning_file_keeps_its_typical_wearer_as_the_default_plant(tuning, cli):
+    an.save_tuning("own.npz", replace(tuning, wearer=LOOSE))
+    assert np.array_equal(an.load_tuning("own.npz").wearer.secondary, LOOSE.secondary)
+    assert tuning.wearer is WEARER
+    an.save_plant("loose.npz", LOOSE)
+    an.save_audio("noise.wav", an.Signal(white(4800, 0.001), RATE))
+    command = ("simulate", "noise.wav", "--controller", "own.npz", "--json")
+    default, named = (json.loads(cli(*command, *more).stdout) for more in ((), ("--plant", "loose.npz")))
+    assert default["controllers"] == named["controllers"]

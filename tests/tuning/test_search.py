@@ -65,7 +65,7 @@ def test_derivatives_match_differences(job):
 
 def test_a_stranger_is_feared_most_where_the_wearers_differ_most():
     speaker, noise = np.ones((2, 3)), 10 ** np.array([[0, 0.1, 3], [0, -0.1, -3]])
-    assert isolation_doubt_db(speaker, noise) == pytest.approx([0, 2, 8])
+    assert isolation_doubt_db(speaker, noise) == pytest.approx([0, 2.5, 10])
 
 
 def test_the_residual_is_that_of_the_closed_loop_sample_by_sample():

@@ -28,8 +28,10 @@ class Electronics:
     latency_ms: float
     drive_limit: float | None
 
-    def open(self, plant_file: str) -> "Plant":
-        plant = self.limited(open_plant(plant_file))
+    def open(self, source: "str | Plant") -> "Plant":
+        from antinoise.files.stored import load_plant
+
+        plant = self.limited(load_plant(source) if isinstance(source, str) else source)
         if self.feedback_file:
             feedback = _feedback_path(self.feedback_file, plant.sample_rate)
             try:
@@ -40,19 +42,6 @@ class Electronics:
 
     def limited(self, plant: "Plant") -> "Plant":
         return plant if self.drive_limit is None else plant.replace(drive_limit=self.drive_limit)
-
-
-def open_plant(plant_file: str) -> "Plant":
-    """Also the first wearer of the earbuds that `tune` takes when it is given none, and a generated cabin."""
-    from antinoise.acoustics.earbuds import SYNTHETIC, synthetic_earbuds
-    from antinoise.acoustics.engine import CABIN, synthetic_cabin
-    from antinoise.files.stored import load_plant
-
-    if plant_file.lower() == SYNTHETIC and not Path(plant_file).is_file():
-        return next(iter(synthetic_earbuds().wearers.values()))
-    if plant_file.lower() == CABIN and not Path(plant_file).is_file():
-        return synthetic_cabin()
-    return load_plant(plant_file)
 
 
 def open_controllers(given: list[str]) -> "dict[str, Choice]":

@@ -5,8 +5,9 @@ from numpy.typing import ArrayLike
 
 from antinoise.acoustics.arrays import Array
 from antinoise.acoustics.plant import Plant
+from antinoise.control.sample.chip_limiter import ChipLimiter
 from antinoise.control.sample.earbud import Earbud, drive_block, drive_sample
-from antinoise.design.tuning.tuning import Tuning
+from antinoise.design.tuning.tuning import Tuning, check_one_ear
 from antinoise.errors import InputError
 from antinoise.native.compiler import entry
 
@@ -15,12 +16,19 @@ class Tuned:
     """A headphone chip that runs a tuning, at the tuning's rate and in its arithmetic.
 
     Args:
-        model: Picks the preset, and may give the drive limit. With none, the main tuning runs.
+        model: Picks the preset, is the limiter's model, and may give the drive limit. With none, the main
+            tuning runs, and the limiter takes the tuning's typical wearer.
         drive_limit: The largest drive, in place of the model's.
+        limiter: Whether it has the limiter, as its exported C always does and a vendor's chip does not.
     """
 
     def __init__(
-        self, tuning: Tuning, model: Plant | None = None, *, drive_limit: float | None = None
+        self,
+        tuning: Tuning,
+        model: Plant | None = None,
+        *,
+        drive_limit: float | None = None,
+        limiter: bool = False,
     ) -> None:
         if not isinstance(tuning, Tuning):
             raise InputError(f"Tuned takes a tuning first, such as load_tuning opens, and not {tuning!r}")
@@ -32,10 +40,12 @@ class Tuned:
         self.preset = None if self.tuning is tuning else tuning.presets.index(self.tuning)
         limit = drive_limit or (None if model is None else model.drive_limit)
         self.drive_limit = None if limit == np.inf else limit
+        self.model, self.limiter = model, limiter
         self.reset()
 
     def reset(self) -> None:
-        self.earbud = Earbud(self.tuning, self.drive_limit)
+        limiter = ChipLimiter(self.tuning, self.model) if self.limiter else None
+        self.earbud = Earbud(self.tuning, self.drive_limit, limiter)
 
     def step(self, x: float, e: float, music: float = 0.0) -> float:
         """The drive for one of the chip's samples, from the newest of each input.
@@ -55,8 +65,3 @@ class Tuned:
 
     def __repr__(self) -> str:
         return f"Tuned({self.tuning.summary})"
-
-
-def check_one_ear(plant: Plant) -> None:
-    if plant.layout not in ("1x1x1", "0x1x1"):
-        raise InputError(f"the plant is {plant.layout}, and a tuning is for one ear; import each ear apart")

@@ -5,6 +5,7 @@ from typing import Any
 
 from antinoise import limits
 from antinoise.acoustics.arrays import real_array
+from antinoise.acoustics.plant import Plant
 from antinoise.design.tuning.chip.biquads import OFF
 from antinoise.design.tuning.rule import Rule
 from antinoise.design.tuning.tuning import MOST_PRESETS, Tuning
@@ -16,6 +17,7 @@ _REQUIRED = ("feedforward_sos", "feedback_sos", "sample_rate")
 _OWN = ("number_format", "latency_ms", "music_sos", "hear_through_sos")
 _PRESET_FILTERS = ("feedforward_sos", "feedback_sos", "music_sos")
 _PRESETS = ("rule_hz", "rule_levels_db", *(f"preset_{name}" for name in _PRESET_FILTERS))
+_WEARER = {f"wearer_{name}": name for name in ("secondary", "sample_rate", "primary", "feedback")}
 
 
 def save_tuning(target: PathLike, tuning: Tuning) -> None:
@@ -23,6 +25,8 @@ def save_tuning(target: PathLike, tuning: Tuning) -> None:
     if tuning.rule:
         stacks = ([getattr(preset, name) for preset in tuning.presets] for name in _PRESET_FILTERS)
         fields |= dict(zip(_PRESETS, (*tuning.rule, *stacks), strict=True))
+    if tuning.wearer:
+        fields |= {key: getattr(tuning.wearer, name) for key, name in _WEARER.items()}
     save_arrays(target, **fields)
 
 
@@ -33,9 +37,10 @@ def names_a_tuning(controller: str) -> bool:
 
 def load_tuning(source: PathLike) -> Tuning:
     """Open a tuning file. One with only `feedforward_sos`, `feedback_sos` and `sample_rate` is valid."""
-    with stored_fields(source, "tuning", _REQUIRED, (*_OWN, *_PRESETS), "tune") as fields:
+    with stored_fields(source, "tuning", _REQUIRED, (*_OWN, *_PRESETS, *_WEARER), "tune") as fields:
         presets = [fields.pop(name) for name in _PRESETS if name in fields]
-        tuning = Tuning(**fields)
+        wearer = {name: fields.pop(key) for key, name in _WEARER.items() if key in fields}
+        tuning = Tuning(**fields, wearer=Plant(**wearer) if wearer else None)
         return _with_presets(tuning, presets) if presets else tuning
 
 

@@ -12,9 +12,9 @@ from antinoise.acoustics.arrays import Array, fit_length
 from antinoise.acoustics.plant import Plant
 from antinoise.acoustics.resampling import path_behind_chip
 from antinoise.control.sample.earbud import overflows
-from antinoise.control.tuned import Tuned, check_one_ear
+from antinoise.control.tuned import Tuned
 from antinoise.design.tuning.ears import lead_in
-from antinoise.design.tuning.tuning import Tuning
+from antinoise.design.tuning.tuning import Tuning, check_one_ear
 from antinoise.native.compiler import entry
 from antinoise.simulation.air.chip_rate import CHIP_BLOCK, Cavity, Tails, close_block
 from antinoise.simulation.run import Run

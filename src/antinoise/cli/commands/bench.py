@@ -61,8 +61,9 @@ def command(
     as_json: JsonOption = False,
 ) -> None:
     """Rank controllers over many rigs, noises and mishaps. If interrupted, run it again to carry on."""
-    from antinoise.cli.rig import open_controllers, open_plant
+    from antinoise.cli.rig import open_controllers
     from antinoise.files.noise import load_noise
+    from antinoise.files.stored import load_plant
     from antinoise.studies.bench.run import LATEX_FILE, PAGE_FILE, USUAL, bench
     from antinoise.studies.sweep.study_file import load_study
 
@@ -70,7 +71,7 @@ def command(
     names = [name for given in controllers or [] for name in (USUAL if given.lower() == "usual" else [given])]
     typed: dict[str, dict[str, Any]] = {
         "noises": {str(file): load_noise(file) for file in noise_files or []},
-        "plants": {file: open_plant(file) for file in plant_files or []},
+        "plants": {file: load_plant(file) for file in plant_files or []},
         "controllers": open_controllers(names),
         "settings": {} if taps is None else {"taps": taps},
     }

@@ -11,7 +11,7 @@ import typer
 from antinoise.cli.console import notice, print_json, print_table
 from antinoise.cli.inputs import ChannelOption, JsonOption, TapsOption, open_recording
 from antinoise.cli.pairs import DisturbanceChannelOption, open_disturbance
-from antinoise.cli.rig import Electronics, open_plant
+from antinoise.cli.rig import Electronics
 from antinoise.errors import InputError
 
 if TYPE_CHECKING:
@@ -110,7 +110,7 @@ def command(
             typed = shlex.join(["antinoise", *sys.argv[1:]])
             write_check_report(scratch, findings[worst], plants[worst], typed, findings, feedback)
             kept = findings[worst].kept_references
-            more = [] if kept is None else _write_kept(scratch, kept, open_plant(worst), noise, disturbance)
+            more = [] if kept is None else _write_kept(scratch, kept, load_plant(worst), noise, disturbance)
         notice(f"Wrote {out / 'report.html'} and {', '.join(['check.json', *more])}.")
     if as_json:
         print_json(result)

@@ -14,7 +14,7 @@ from antinoise.cli.deploying import WithFeedbackOption
 from antinoise.cli.engine import BroadbandOption, OrdersOption, OrderTargetOption, PulsesOption, order_options
 from antinoise.cli.inputs import ChannelOption, JsonOption, TapsOption, open_recording
 from antinoise.cli.pairs import DisturbanceChannelOption, open_disturbance
-from antinoise.cli.rig import Electronics, open_controllers, open_plant, parse_changes
+from antinoise.cli.rig import Electronics, open_controllers, parse_changes
 from antinoise.errors import InputError
 
 if TYPE_CHECKING:
@@ -45,7 +45,7 @@ def command(
         _file(
             "--plant",
             "A plant file, 'paper', 'cabin', or the earbud 'synthetic'. By default 'paper'; for engine "
-            "orders, the cabin; for a tuning, the earbud.",
+            "orders, the cabin; for a tuning, its own typical wearer.",
         ),
     ] = None,
     model_file: Annotated[
@@ -121,8 +121,8 @@ def command(
     from antinoise.acoustics.engine import CABIN, FOUR_CYLINDERS
     from antinoise.acoustics.noises import synthetic_noise
     from antinoise.acoustics.signal import Signal
-    from antinoise.files.stored import load_bank
-    from antinoise.files.tunings import names_a_tuning
+    from antinoise.files.stored import load_bank, load_plant
+    from antinoise.files.tunings import load_tuning, names_a_tuning
     from antinoise.selection.network import load_selector
     from antinoise.simulation.comparison import compare
     from antinoise.simulation.outside.named import names_own
@@ -137,12 +137,13 @@ def command(
         raise InputError("--pulses-per-turn goes with a recording of the pulses; give it as --speed FILE")
     if engine and disturbance_file and not noise_file:
         chosen = chosen or {"orders": "orders"}  # the others need a reference
+    wearer = None if plant_file or not tuning_files else load_tuning(tuning_files[0]).wearer
     plant_file = plant_file or (SYNTHETIC if tuning_files else CABIN if engine else "paper")
     electronics, change_files = (
         Electronics(feedback_file, latency_ms, drive_limit),
         parse_changes(changes or []),
     )
-    plant = electronics.open(plant_file)
+    plant = electronics.open(wearer or plant_file)
     rate = plant.sample_rate
     if channel and not noise_file:
         raise InputError("--channel goes with a recording; give it as NOISE")
@@ -174,7 +175,7 @@ def command(
         compare,
         noise,  # type: ignore[arg-type]
         controllers=chosen or None,
-        model=electronics.limited(open_plant(model_file)) if model_file else plant,
+        model=electronics.limited(load_plant(model_file)) if model_file else plant,
         baselines=not names,
         bound=not names or out is not None,
         taps=taps,
@@ -196,7 +197,7 @@ def command(
         "feedback_control": with_feedback and "beside feedforward",
         "channel": channel and ", ".join(map(str, channel)),
         "disturbance": disturbance_file,
-        "plant": f"{plant_file} ({plant.layout} at {rate} Hz)",
+        "plant": f"{'the typical wearer' if wearer else plant_file} ({plant.layout} at {rate} Hz)",
         "ears": plant.ears and "microphone(s) " + ", ".join(map(str, plant.ears)),
         "latency": latency_ms and f"{round(latency_ms * rate / 1000)} sample(s) added, for {latency_ms:g} ms",
         "feedback": feedback_file,

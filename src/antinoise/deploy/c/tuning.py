@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from antinoise.control.sample import earbud
+from antinoise.control.sample.chip_limiter import ChipLimiter
 from antinoise.control.tuned import Tuned
 from antinoise.deploy.c.cost import Cost
 from antinoise.deploy.c.source import primitives_for, templates
@@ -15,7 +16,13 @@ from antinoise.deploy.c.translator.statements import translate
 from antinoise.deploy.c.trial import Trial
 from antinoise.native.parts import Floats
 
-_CALLS = {"step": earbud.step, "process": earbud.drive_block, "clipped_samples": earbud.clipped_samples}
+_CALLS = {
+    "step": earbud.step,
+    "process": earbud.drive_block,
+    "clipped_samples": earbud.clipped_samples,
+    "ducks": earbud.ducks,
+    "bypass_limiter": earbud.bypass_limiter,
+}
 _INTEGER_CALLS = {"step_integers": earbud.drive_word, "overflows": earbud.overflows}
 _OUTPUT = "y"  # every other array is only read
 _ALIGNMENT_BYTES = 16
@@ -24,9 +31,10 @@ _FLOAT_TOLERANCE = 0.01  # of the largest drive: a compiler may fuse a product a
 
 
 def describe_tuning(tuned: Tuned) -> dict[str, Any]:
-    """What the templates need to know. The C starts from rest."""
+    """What the templates need to know. The C starts from rest, and has the limiter."""
     tuning = tuned.tuning
-    program = Program({"earbud": earbud.Earbud(tuning, tuned.drive_limit)})
+    limiter = ChipLimiter(tuning, tuned.model)
+    program = Program({"earbud": earbud.Earbud(tuning, tuned.drive_limit, limiter)})
     public = _CALLS | (_INTEGER_CALLS if tuning.numbers.fraction_bits else {})
     prototypes, calls = zip(*(_public(program, *each) for each in public.items()), strict=True)
     state = State(program, "antinoise")
@@ -35,14 +43,16 @@ def describe_tuning(tuned: Tuned) -> dict[str, Any]:
         state_bytes=state.size + _ALIGNMENT_BYTES,
         table_bytes=state.table_bytes,
         report_bytes=0,
-        macs_per_sample=macs,
-        most_macs_per_step=macs,
+        macs_per_sample=macs + round(limiter.macs / limiter.stride),
+        most_macs_per_step=macs + limiter.macs,
         most_macs_per_work=0,
         most_work_macs_per_hop=0,
     )
     channels = dict.fromkeys(("REFERENCES", "SPEAKERS", "MICROPHONES"), 1)
     return {
         "tuned": tuned,
+        "limiter": limiter,
+        "biquad_macs": macs,
         "program": program,
         "state": state,
         "prototypes": "\n\n".join(prototypes) + "\n",

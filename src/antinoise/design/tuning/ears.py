@@ -9,6 +9,7 @@ import numpy as np
 from antinoise import limits
 from antinoise.acoustics.arrays import Array, fit_length, power_of_two
 from antinoise.acoustics.plant import Plant
+from antinoise.design.tuning.tuning import check_one_ear
 from antinoise.errors import InputError
 
 Plants = Plant | Sequence[Plant] | Mapping[str, Plant]
@@ -109,8 +110,7 @@ def measure_ears(
     limits.at_most(len(named), MOST_PLANTS, "plants")
     rate = named[0][1].sample_rate
     for name, plant in named:
-        if (plant.microphones, plant.speakers) != (1, 1) or plant.references > 1:
-            raise InputError(f"{name} is {plant.layout}, and a tuning is for one ear; import each ear apart")
+        check_one_ear(plant, name)
         if plant.sample_rate != rate:
             raise InputError(
                 f"{name} is at {plant.sample_rate} Hz and {named[0][0]} at {rate} Hz; import them at one rate"

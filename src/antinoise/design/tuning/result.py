@@ -144,7 +144,8 @@ class TuningResult:
 
     def _safety(self) -> Iterator[str]:
         yield f"Every limit holds on all {len(self.ears.names)} plant(s)."
-        slacks = self.held_out.slacks(self.limits, self.ears.names) if self.held_out else []
+        audits = filter(None, [self.held_out, self.presets and self.presets.held_out])
+        slacks = [slack for found in audits for slack in found.slacks(self.limits, self.ears.names)]
         if broken := "; ".join(str(slack) for slack in slacks if slack.amount < 0):
             yield f"Left out, some miss a limit: {broken}. Measure more wearers, or raise the allowance."
         if len(self.ears.names) == self.ears.wearers:

@@ -26,6 +26,7 @@ from antinoise.design.tuning.search.growth import Counts
 from antinoise.design.tuning.search.matching import Matching
 from antinoise.design.tuning.search.problem import Chip
 from antinoise.design.tuning.search.sizes import Candidate, Progress, Sizes, search
+from antinoise.design.tuning.search.strangers import typical_wearer
 from antinoise.design.tuning.tuning import MOST_PRESETS, Tuning, checked_latency
 from antinoise.errors import InputError
 from antinoise.limits import checked_rate, whole_number
@@ -85,6 +86,7 @@ def tune(
     aim = take_aim(ears, range_hz, noises)
     _check_format(chip, aim.range_hz[0])
     rule, groups = group_wearers(plants, presets) if presets > 1 else (None, np.zeros(len(plants), int))
+    typical = plants[typical_wearer(ears.bins)]
     turns, searches = count(), 1 + (presets if rule else 0)
 
     def searched(problem: Cancelling) -> Sizes:
@@ -95,7 +97,7 @@ def tune(
         feedforward, feedback = filters = best.padded(counts)
         problem = music_problem(ears.without(others), aim, chip, limits, filters)
         music = _matched(problem, music_sections, seed, "music")
-        return Tuning(feedforward, feedback, rate, chip.numbers.name, latency_ms, music)
+        return Tuning(feedforward, feedback, rate, chip.numbers.name, latency_ms, music, wearer=typical)
 
     whole = Cancelling(ears, aim, chip, limits)
     sizes = searched(whole)

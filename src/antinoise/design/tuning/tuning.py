@@ -29,6 +29,7 @@ class Tuning:
         number_format: The name of a format that holds every coefficient exactly.
         latency_ms: The chip's, which the design added to the plants' own.
         presets: Tunings for kinds of fit, among which `rule` picks. This one is for a fit that is not known.
+        wearer: The most typical of those that it was tuned for. It is the limiter's model.
     """
 
     feedforward_sos: Array
@@ -40,6 +41,7 @@ class Tuning:
     hear_through_sos: Array = field(default_factory=lambda: OFF)
     presets: tuple["Tuning", ...] = ()
     rule: Rule | None = None
+    wearer: Plant | None = None
 
     def __post_init__(self) -> None:
         vars(self).update(
@@ -50,6 +52,8 @@ class Tuning:
         )
         if not self.filters:
             raise InputError("a tuning needs at least one section")
+        if self.wearer is not None:
+            check_one_ear(self.wearer)
         rule = self.rule or Rule(np.zeros(0), np.zeros((0, 0)))
         if rule.hz.ndim != 1 or rule.levels_db.shape != (len(self.presets), len(rule.hz)):
             raise InputError("the rule needs a level for each preset at each of its frequencies")
@@ -75,6 +79,11 @@ class Tuning:
 
     def __repr__(self) -> str:
         return f"Tuning({self.summary})"
+
+
+def check_one_ear(plant: Plant, name: str = "the plant") -> None:
+    if plant.layout not in ("1x1x1", "0x1x1"):
+        raise InputError(f"{name} is {plant.layout}, and a tuning is for one ear; import each ear apart")
 
 
 def checked_latency(latency_ms: float) -> float:

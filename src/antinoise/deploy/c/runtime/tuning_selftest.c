@@ -1,4 +1,4 @@
-/* Runs the tuning on stored inputs, and compares each drive with Python's. Exits with 0 if they agree.
+/* Runs the bare filters on stored inputs, and compares each drive with Python's. Exits with 0 if they agree.
  *
  *     cc -std=c99 -O2 antinoise.c selftest/antinoise_selftest.c -lm -o check && ./check
  */
@@ -14,6 +14,7 @@ int main(void)
     int wrong = 0;
 
     antinoise_init(&state);
+    antinoise_bypass_limiter(&state);
     antinoise_process(&state, REFERENCE, ERROR, MUSIC, y, SAMPLES);
     for (int n = 0; n < SAMPLES; n++)
         wrong += !(DRIVE[n] - (float)TOLERANCE <= y[n] && y[n] <= DRIVE[n] + (float)TOLERANCE);

@@ -11,7 +11,12 @@ from antinoise.design.tuning.search.cascade import Design, warped
 from antinoise.design.tuning.search.cells import gather
 from antinoise.design.tuning.search.loop_limits import LoopLimits
 from antinoise.design.tuning.search.problem import NEPER_DB, Chip, Filters, Point, Slopes
-from antinoise.design.tuning.search.strangers import BOOST_DEVIATIONS, isolation_doubt_db, path_doubt
+from antinoise.design.tuning.search.strangers import (
+    BOOST_DEVIATIONS,
+    isolation_doubt_db,
+    path_doubt,
+    with_loose_fits,
+)
 
 _FAIRNESS_DB = 15.0  # a wearer who gets this much less than another counts e times as much
 _MOST_LOOP_POINTS = 1500
@@ -30,7 +35,7 @@ class Cancelling:
         self.fitted = np.ones(ears.wearers, bool) if fitted is None else fitted
         self.cells, paths = gather(ears, aim), ears.fine.thinned(_MOST_LOOP_POINTS)
         self.doubt = limits.allowance * path_doubt(paths.secondary[: ears.wearers])
-        self.paths = paths.with_feedforward_off()
+        self.paths = with_loose_fits(paths, ears.wearers, limits.allowance).with_feedforward_off()
         hz = self.cells.paths.hz
         self.bands = np.vstack([self.cells.bands, np.eye(len(hz))[hz < _TONES_HZ]])
         self.row_off, self.band_off = self.cells.off @ self.cells.rows.T, self.cells.off @ self.bands.T
