@@ -10,6 +10,7 @@ from antinoise.native.parts import Floats, Part, Rows, zeros
 class Output(Part):
     speakers: Final[int]
     gain: float  # that it is fading to
+    resting: bool  # it leaves the drives as they are
     gain_slope: float
     fade_left: int
     probe: Rows  # (2, speakers, hop): the one that plays, and the next
@@ -26,8 +27,11 @@ class Output(Part):
 @inlined
 def shape_drives(output: Output, drives: Rows, t: int) -> float:
     """Returns the gain."""
+    if output.resting:
+        return 1.0
     output.fade_left = max(output.fade_left - 1, 0)
     gain = output.gain + output.fade_left * output.gain_slope
+    output.resting = output.fade_left + output.probe_left == 0 and gain == 1
     for k in range(output.speakers):
         noise = 0.0
         if output.probe_left > 0:
@@ -45,6 +49,7 @@ def fade_gain(output: Output, gain: float, fade: int) -> None:
     output.gain_slope = (output.gain + output.fade_left * output.gain_slope - gain) / max(fade, 1)
     output.gain = gain
     output.fade_left = fade
+    output.resting = False
 
 
 @compiled
@@ -59,3 +64,4 @@ def commit_probe(output: Output) -> None:
         output.probe_slot = 1 - output.probe_slot
         output.probe_left = output.probe.shape[1]
         output.probe_staged = False
+        output.resting = False
