@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import linalg, signal
 
@@ -12,6 +12,7 @@ from antinoise.dsp.minimum_phase import MinimumPhase, earliest_responses
 from antinoise.dsp.noise import Noise, next_block
 from antinoise.native.compiler import compiled
 from antinoise.native.parts import Floats, Rows, aligned, zeros
+from antinoise.simulation.air.convolve import convolve_into
 
 SEEDS = st.integers(0, 999)
 
@@ -40,6 +41,19 @@ def test_the_correlation(outputs, taps, seed):
     expected = out + np.pad(np.correlate(samples, coefficients[:taps])[:outputs], (0, 256 - outputs))
     fir.add_correlation(out, outputs, coefficients, taps, samples)
     np.testing.assert_allclose(out, expected, atol=1e-4)
+
+
+@given(taps=st.sampled_from([1, 127, 128, 301, 5000]), length=st.sampled_from([1, 700, 40_000]), seed=SEEDS)
+@settings(max_examples=20)
+def test_the_fast_convolution_is_a_convolution_and_not_even_its_rounding_looks_ahead(taps, length, seed):
+    paths, x = random(seed, 2, 3, taps), random(seed + 1, 3, 50 + length)
+    expected, cut = signal.fftconvolve(paths.astype(float), x[None], axes=2).sum(1), seed % length
+    out, other = np.zeros((2, 2, length), np.float32)
+    convolve_into(out, paths, x[:, 50:], 0, length, x[:, :50])
+    np.testing.assert_allclose(out, expected[:, 50 : 50 + length], atol=1e-4 * np.sqrt(taps))
+    x[:, 50 + cut :] *= 1e6
+    convolve_into(other, paths, x[:, 50:], 0, length, x[:, :50])
+    np.testing.assert_array_equal(other[:, :cut], out[:, :cut])
 
 
 @compiled

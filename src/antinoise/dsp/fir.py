@@ -11,9 +11,20 @@ from numpy.typing import NDArray
 from antinoise.dsp.arithmetic import dot, energy
 from antinoise.native.compiler import compiled, inlined
 from antinoise.native.parts import Floats, Part, Rows, zeros
-from antinoise.native.vectors import BLOCK, Block, load_block, repeat_block, slide, store
+from antinoise.native.vectors import (
+    BLOCK,
+    SPAN,
+    Span,
+    load_block,
+    load_span,
+    repeat_block,
+    repeat_span,
+    slide,
+    store,
+)
 
 LONGEST_BLOCK: Final = BLOCK  # tables are laid out for this, also where blocks are shorter
+_QUARTER: Final = SPAN // 4
 
 
 class Line(Part):
@@ -51,55 +62,62 @@ def put(line: Line, channel: int, t: int, sample: float) -> None:
 
 
 @inlined
+def mirror(line: Line, channel: int) -> None:
+    """In place of `put`, once the whole block has been written through `at`."""
+    store(line.samples[channel], line.now - line.ring, load_block(line.samples[channel], line.now))
+
+
+@inlined
 def at(line: Line, channel: int, t: int) -> Floats:
     """The samples from the block's sample t on. A negative t reaches into the past."""
     return line.samples[channel][line.now + t :]
 
 
 @inlined
-def _add_four_taps(sums: Block, coefficients: Floats, samples: Block, later: Block) -> Block:
+def _add_four_taps(sums: Span, coefficients: Floats, samples: Span, later: Span) -> Span:
     sums += coefficients[0] * samples
-    sums += coefficients[8] * slide(samples, later, 8)
-    sums += coefficients[16] * slide(samples, later, 16)
-    return sums + coefficients[24] * slide(samples, later, 24)
+    sums += coefficients[_QUARTER] * slide(samples, later, 1)
+    sums += coefficients[2 * _QUARTER] * slide(samples, later, 2)
+    return sums + coefficients[3 * _QUARTER] * slide(samples, later, 3)
 
 
 @inlined
-def _add_one_block_of_taps(out: Floats, outputs: int, coefficients: Floats, samples: Floats) -> None:
-    for i in range(0, 8, 2):
-        even, odd = load_block(samples, i), load_block(samples, i + 1)
-        for t in range(0, outputs, BLOCK):
-            later_even, later_odd = load_block(samples, t + i + BLOCK), load_block(samples, t + i + 1 + BLOCK)
-            sums = _add_four_taps(load_block(out, t), coefficients[i:], even, later_even)
+def _add_one_span_of_taps(out: Floats, outputs: int, coefficients: Floats, samples: Floats) -> None:
+    for i in range(0, _QUARTER, 2):
+        even, odd = load_span(samples, i), load_span(samples, i + 1)
+        for t in range(0, outputs, SPAN):
+            later_even, later_odd = load_span(samples, t + i + SPAN), load_span(samples, t + i + 1 + SPAN)
+            sums = _add_four_taps(load_span(out, t), coefficients[i:], even, later_even)
             store(out, t, _add_four_taps(sums, coefficients[i + 1 :], odd, later_odd))
             even, odd = later_even, later_odd
 
 
 @compiled
 def add_correlation(out: Floats, outputs: int, coefficients: Floats, taps: int, samples: Floats) -> None:
-    """``out[t] += sum(coefficients[i] * samples[t + i])`` for t below `outputs`, rounded up to blocks.
+    """``out[t] += sum(coefficients[i] * samples[t + i])`` for t below `outputs`, rounded up to spans.
 
-    Loads set the pace, and one that straddles two cache lines counts twice. So taps 8 apart take their
-    samples from the same two blocks, in registers. That reads up to 8 samples more than it uses.
+    Loads set the pace, and one that straddles two cache lines counts twice. So taps a quarter of a span apart
+    take their samples from the same two spans, in registers. That reads up to 8 samples more than it uses.
     """
     if taps == BLOCK and outputs > BLOCK:
-        _add_one_block_of_taps(out, outputs, coefficients, samples)
+        for i in range(0, BLOCK, SPAN):
+            _add_one_span_of_taps(out, outputs, coefficients[i:], samples[i:])
         return
-    whole = taps - taps % BLOCK
-    for t in range(0, outputs, BLOCK):
-        first, second = load_block(out, t), repeat_block(0.0)  # four sums hide the adder's latency
-        third, fourth = repeat_block(0.0), repeat_block(0.0)
-        for phase in range(min(whole, 8)):
-            block = load_block(samples, t + phase)
-            for i in range(phase, whole, BLOCK):
-                later = load_block(samples, t + i + BLOCK)
-                first += coefficients[i] * block
-                second += coefficients[i + 8] * slide(block, later, 8)
-                third += coefficients[i + 16] * slide(block, later, 16)
-                fourth += coefficients[i + 24] * slide(block, later, 24)
-                block = later
+    whole = taps - taps % SPAN
+    for t in range(0, outputs, SPAN):
+        first, second = load_span(out, t), repeat_span(0.0)  # four sums hide the adder's latency
+        third, fourth = repeat_span(0.0), repeat_span(0.0)
+        for phase in range(_QUARTER):
+            span, i = load_span(samples, t + phase), 0
+            while i < whole:
+                later, some = load_span(samples[t + phase :], i + SPAN), coefficients[phase + i :]
+                first += some[0] * span
+                second += some[_QUARTER] * slide(span, later, 1)
+                third += some[2 * _QUARTER] * slide(span, later, 2)
+                fourth += some[3 * _QUARTER] * slide(span, later, 3)
+                span, i = later, i + SPAN
         for i in range(whole, taps):
-            first += coefficients[i] * load_block(samples, t + i)
+            first += coefficients[i] * load_span(samples, t + i)
         store(out, t, first + second + (third + fourth))
 
 

@@ -55,7 +55,7 @@ class Routine:
         return hints | {"return": None} if hints["return"] is type(None) else hints
 
     @property
-    def _signature(self) -> Any:
+    def signature(self) -> Any:
         # Between routines a truth value is an integer, on whose width both sides agree.
         *parameters, result = (numba_type(int if kind is bool else kind) for kind in self.kinds.values())
         return result(*parameters)
@@ -80,7 +80,7 @@ class Routine:
     def _linked(self) -> Any:
         assert self._callees is not None
         code = _cached(
-            lambda cache: numba.cfunc(self._signature, cache=cache, **self._compiling)(self.function),
+            lambda cache: numba.cfunc(self.signature, cache=cache, **self._compiling)(self.function),
             self.function,
         )
         add_symbol(self._symbol, code.address)
@@ -98,12 +98,17 @@ class Routine:
     @cached_property
     def numba_type(self) -> Any:
         if not self.inline:
-            return types.ExternalFunction(self._symbol, self._signature)
-        return self._called_by(fragment(self.function, self._signature, self.options))
+            return types.ExternalFunction(self._symbol, self.signature)
+        return self._called_by(self.lowering)
+
+    @cached_property
+    def lowering(self) -> Callable[..., Any]:
+        """What lowers a call into a copy of its body."""
+        return fragment(self.function, self.signature, self.options)
 
     def _called_by(self, emit: Callable[..., Any]) -> Any:
         """The type of a function whose calls `emit` lowers."""
-        signature, name = self._signature, lambda: None  # one function may serve several routines
+        signature, name = self.signature, lambda: None  # one function may serve several routines
         api.lower_builtin(name, *signature.args)(emit)
         return types.Function(make_concrete_template(self._symbol, name, [signature]))
 
@@ -112,7 +117,7 @@ class Routine:
         """As Python calls it. It checks no types, which would cost more than a sample does."""
         assert self._callees is not None
         # This is not the same key in the cache as `_linked`.
-        return cached_code(self.function, self._signature.args, self._compiling | {"no_cfunc_wrapper": True})
+        return cached_code(self.function, self.signature.args, self._compiling | {"no_cfunc_wrapper": True})
 
     def __call__(self, *arguments: Any) -> Any:
         pairs = zip(arguments, self.kinds.values(), strict=False)

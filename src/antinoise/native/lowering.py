@@ -90,9 +90,18 @@ api.lower_cast(PartType, PartType)(lambda context, builder, given, wanted, part:
 
 
 def _unboxed(unboxer: Any, value: Any, name: str) -> Any:
-    attribute = unboxer.pyapi.object_getattr_string(value, name)
-    number = unboxer.pyapi.long_as_longlong(attribute)
-    unboxer.pyapi.decref(attribute)
+    """An attribute. Its name is made a Python string only once, since that takes as long as a sample."""
+    builder, python = unboxer.builder, unboxer.pyapi
+    key = cgutils.add_global_variable(builder.module, python.pyobj, f"key.{name}")
+    key.initializer, key.linkage = python.pyobj(None), "internal"
+    with cgutils.if_unlikely(builder, cgutils.is_null(builder, builder.load(key))):
+        text = unboxer.context.insert_const_string(builder.module, name)
+        kind = ir.FunctionType(python.pyobj, [text.type])
+        intern = cgutils.get_or_insert_function(builder.module, kind, "PyUnicode_InternFromString")
+        builder.store(builder.call(intern, [text]), key)
+    attribute = python.object_getattr(value, builder.load(key))
+    number = python.long_as_longlong(attribute)
+    python.decref(attribute)
     return number
 
 

@@ -50,6 +50,7 @@ class Part:
 
     fields: ClassVar[dict[str, Field]]
     struct: ClassVar[Any]
+    _finals: ClassVar[list[str]]
     header: ClassVar[tuple[Any, ...]] = ()  # what the struct holds before the fields
 
     def __init_subclass__(cls) -> None:
@@ -59,6 +60,7 @@ class Part:
             for name, hint in hints.items()
             if get_origin(hint) is not ClassVar
         }
+        cls._finals = [name for name, (kind, final) in cls.fields.items() if final and is_number(kind)]
         layout = [*cls.header, *((name, _storage(field.kind)) for name, field in cls.fields.items())]
         cls.struct = type(cls.__name__, (ctypes.Structure,), {"_fields_": layout})
         for name, (kind, _) in cls.fields.items():
@@ -73,12 +75,7 @@ class Part:
     @cached_property
     def final_numbers(self) -> frozenset[tuple[str, Any]]:
         """The name and value of each, here and in the parts that this one holds."""
-        own = {
-            (name, getattr(self, name))
-            for name, (kind, final) in self.fields.items()
-            if final and is_number(kind)
-        }
-        return frozenset(own).union(
+        return frozenset((name, getattr(self, name)) for name in self._finals).union(
             *(part.final_numbers for part in vars(self)["_held"].values() if isinstance(part, Part))
         )
 

@@ -139,6 +139,10 @@ def per_sample_pipeline(known: dict[str, int]) -> type[Pipeline]:
                 function.attributes.add("optsize")
             super().add_ir_module(module)
 
+        def _optimize_final_module(self) -> None:
+            for _ in range(2):  # loops over one channel vanish too late for the first round to gain by it
+                super()._optimize_final_module()
+
     return type("PerSamplePipeline", (Pipeline,), {"library": Library})
 
 

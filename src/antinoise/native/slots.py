@@ -11,10 +11,10 @@ from functools import cache, cached_property
 from typing import Any, cast
 
 from llvmlite import ir
+from numba.core import cgutils
 
-from antinoise.native.compiler import Function, Routine
+from antinoise.native.compiler import Function, Routine, compiled, exact
 from antinoise.native.parts import Part
-from antinoise.native.pipeline import Pipeline, per_sample_pipeline
 
 
 class Abstract(Part):
@@ -48,7 +48,16 @@ class Virtual(Routine):
             result, *parameters = map(context.get_value_type, (signature.return_type, *signature.args))
             entries = ir.FunctionType(result, parameters).as_pointer().as_pointer()
             table = builder.load(builder.bitcast(arguments[0], entries.as_pointer()))
-            return builder.call(builder.load(builder.gep(table, [ir.IntType(32)(self._place)])), arguments)
+            code = builder.load(builder.gep(table, [ir.IntType(32)(self._place)]))
+            usual = next((routine for routine in self.routines.values() if routine.inline), None)
+            if usual is None:
+                return builder.call(code, arguments)
+            with builder.if_else(cgutils.is_null(builder, code), likely=True) as (absent, present):
+                with absent:
+                    usual.lowering(context, builder, usual.signature, arguments)
+                with present:
+                    builder.call(code, arguments)
+            return context.get_dummy_value()
 
         return self._called_by(emit)
 
@@ -65,13 +74,14 @@ def _virtuals(kind: type) -> list[Virtual]:
 
 @cache
 def _table(kind: type) -> Any:
-    addresses = [each.routine_for(kind).address for each in _virtuals(kind)]
+    routines = (each.routine_for(kind) for each in _virtuals(kind))
+    addresses = [0 if routine.inline else routine.address for routine in routines]
     return (ctypes.c_size_t * len(addresses))(*addresses)
 
 
 def signature_of(declared: Callable[..., Any]) -> Any:
     """For `numba.cfunc`, to make what `replace` takes."""
-    return cast(Virtual, declared)._signature
+    return cast(Virtual, declared).signature
 
 
 def replace(part: Abstract, declared: Callable[..., Any], address: int) -> None:
@@ -86,13 +96,15 @@ def virtual(function: Function) -> Function:
     return cast(Function, Virtual(function))
 
 
-def implements(declared: Callable[..., Any], *, per_sample: bool = False) -> Callable[[Function], Function]:
-    """Like `compiled`, for what a `virtual` routine does for the kind that is this one's first parameter."""
+def implements(declared: Callable[..., Any], *, usual: bool = False) -> Callable[[Function], Function]:
+    """Like `compiled`, for what a `virtual` routine does for the kind that is this one's first parameter.
+
+    One kind's may be the `usual` one, which is inlined wherever the call is made, and `exact` so that all
+    its copies round alike. It must return nothing, and call only inlined routines.
+    """
 
     def register(function: Function) -> Function:
-        routine = Routine(
-            function, inline=False, pipeline=per_sample_pipeline({}) if per_sample else Pipeline
-        )
+        routine: Any = (exact if usual else compiled)(function)
         kind, *rest = routine.kinds.values()
         if rest != list(cast(Virtual, declared).kinds.values())[1:]:
             raise TypeError(f"{function.__name__} must take and return what {declared.__name__} does")

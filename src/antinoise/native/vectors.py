@@ -2,7 +2,7 @@
 
 numba vectorises few loops by itself, and filtering written for it waits on memory. With this type a
 routine keeps a whole block of values in registers. LLVM splits it into whatever the processor has: SSE,
-AVX, AVX-512 or NEON. In C a vector is one float, and both widths are 1.
+AVX, AVX-512 or NEON. In C a vector is one float, and `LANES` and `BLOCK` are 1.
 """
 
 import operator
@@ -11,11 +11,15 @@ from typing import Annotated, Any, Final
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.registry import cpu_target
 
 from antinoise.native.lowering import apart, api, floats, register_value
 
 LANES: Final = 16  # for whole arrays, whose lengths are multiples of this
 BLOCK: Final = 32  # for blocks of samples
+_FEATURES = cpu_target.target_context.codegen().magic_tuple()[2].split(",")
+# Two of the processor's registers, for a routine that needs all of them and must not spill.
+SPAN: Final = 32 if "+avx512f" in _FEATURES else 16 if "+avx" in _FEATURES else 8
 
 
 class _VectorType(types.Type):
@@ -26,7 +30,7 @@ class _VectorType(types.Type):
 
 register_value(_VectorType, lambda kind: ir.VectorType(ir.FloatType(), kind.width))
 Vector = Annotated[Any, _VectorType(LANES)]
-Block = Annotated[Any, _VectorType(BLOCK)]
+Span = Annotated[Any, _VectorType(SPAN)]
 _FLAGS = ("contract",)  # reordered, sums that are kept apart would wait on one another
 
 
@@ -62,8 +66,8 @@ def _repeater(width: int) -> Any:
     return api.intrinsic(repeat)
 
 
-load, load_block = _loader(LANES), _loader(BLOCK)  # (values, at): ``values[at : at + width]``
-repeat, repeat_block = _repeater(LANES), _repeater(BLOCK)  # (value): in every lane
+load, load_block, load_span = map(_loader, (LANES, BLOCK, SPAN))  # (values, at): ``values[at : at + width]``
+repeat, repeat_block, repeat_span = map(_repeater, (LANES, BLOCK, SPAN))  # (value): in every lane
 
 
 @api.intrinsic
@@ -130,14 +134,14 @@ def total(typing: Any, vector: Any) -> Any:
 
 
 @api.intrinsic(prefer_literal=True)
-def slide(typing: Any, first: Any, second: Any, by: Any) -> Any:
-    """The vector that starts `by` lanes into two that follow one another. `by` is a constant."""
+def slide(typing: Any, first: Any, second: Any, quarters: Any) -> Any:
+    """The vector that starts a constant number of `quarters` into the first of two that are adjacent."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        lanes = list(range(by.literal_value, by.literal_value + first.width))
+        lanes = [quarters.literal_value * first.width // 4 + i for i in range(first.width)]
         return builder.shuffle_vector(*arguments[:2], ir.VectorType(ir.IntType(32), first.width)(lanes))
 
-    return first(first, second, by), emit
+    return first(first, second, quarters), emit
 
 
 @api.intrinsic

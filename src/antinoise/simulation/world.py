@@ -168,8 +168,7 @@ class World:
             if lead := lead_in(primary, self.sample_rate):
                 early, noise = np.hsplit(fit_length(noise, self.length + lead), [lead])
                 primary, before = np.roll(primary, lead, axis=2), np.hstack([before, early])
-            for part in spool.chunks(stop, start=start):
-                convolve_into(disturbance, primary, noise, part.start, part.stop, before)
+            convolve_into(disturbance, primary, noise, start, stop, before)
         return disturbance
 
     def __repr__(self) -> str:

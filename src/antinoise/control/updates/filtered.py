@@ -8,8 +8,8 @@ from antinoise.acoustics.arrays import Array
 from antinoise.control.sample.filter import weights_of
 from antinoise.control.updates.rule import Rule, Wiring, prepare_updates
 from antinoise.dsp.arithmetic import dot
-from antinoise.dsp.fir import LONGEST_BLOCK, Line, add_response, advance, at, put, response_at
-from antinoise.native.compiler import compiled, inlined
+from antinoise.dsp.fir import LONGEST_BLOCK, Line, add_response, advance, at, mirror, response_at
+from antinoise.native.compiler import compiled, exact, inlined
 from antinoise.native.numbers import TINY
 from antinoise.native.parts import Floats
 from antinoise.native.slots import implements
@@ -92,8 +92,7 @@ def filter_reference(rule: FilteredX, count: int, done: int) -> None:
             channel = pair * control.references + j
             r = at(rule.filtered, channel, 0)
             add_response(r, count, rule.secondary, pair, rule.references, j)
-            for t in range(count):
-                put(rule.filtered, channel, t, r[t])
+            mirror(rule.filtered, channel)
 
 
 @implements(prepare_updates)
@@ -108,7 +107,7 @@ def recent(rule: FilteredX, microphone: int, row: int, t: int) -> Floats:
     return at(rule.filtered, microphone * control.speakers * control.references + row, t + 1 - control.taps)
 
 
-@inlined
+@exact
 def _wariness(rule: FilteredX, errors: Floats, loudness: float, t: int) -> float:
     """What the step is divided by: 1, unless the errors have been louder than the references can explain.
 
@@ -129,7 +128,7 @@ def _wariness(rule: FilteredX, errors: Floats, loudness: float, t: int) -> float
     return rule.excess * rule.excess
 
 
-@inlined
+@exact
 def follow_power(rule: FilteredX, errors: Floats, t: int) -> float:
     """``r . r + beta``, over all channels, times `_wariness`. Call it once for each sample."""
     control = rule.control

@@ -31,7 +31,7 @@ class FxLms(FilteredX):
                 f"the leak is the share of the filter lost at each sample, such as 1e-5, not {leak}"
             )
         self.normalised, self.leak, microphones = normalised, leak, self.secondary.outputs
-        self.lags = Lags(microphones * self.control.speakers, self.control.references)
+        self.lags = Lags(microphones * self.control.speakers)
         self.gains = zeros(microphones, LONGEST_BLOCK)
 
     @property
@@ -70,7 +70,8 @@ def _prepare_updates(update: FxLms, count: int, done: int) -> None:
         return
     filter_reference(update, count, done)
     if BLOCK > 1:
-        tabulate_lags(update.lags, update.filtered, references, control.taps, count, update.missing > 0)
+        broken = update.missing > 0 or done < BLOCK
+        tabulate_lags(update.lags, update.filtered, references, control.taps, count, broken)
 
 
 @inlined
@@ -86,13 +87,15 @@ def _leak(update: FxLms) -> None:
             store(update.gains[m], 0, gains - update.leak * gains)
 
 
-@inlined
-def _step(update: FxLms, errors: Floats, t: int, free: bool) -> None:
+@implements(adapt, usual=True)
+def take_step(update: FxLms, errors: Floats, t: int, free: bool) -> None:
     control = update.control
     if update.step_size == 0:
         return
-    step = update.step_size if free and update.missing == 0 else 0.0
-    update.missing = max(update.missing - 1, 0)
+    step = update.step_size if free else 0.0
+    if update.missing > 0:
+        update.missing -= 1
+        step = 0.0
     if update.normalised:
         step /= follow_power(update, errors, t)
     if update.leak > 0:
@@ -103,12 +106,3 @@ def _step(update: FxLms, errors: Floats, t: int, free: bool) -> None:
         if BLOCK > 1:
             correct_outputs(update.lags, control.outputs, control.speakers, m, t, gain)
     update.pending = t + 1
-
-
-@implements(adapt, per_sample=True)
-def take_step(update: FxLms, errors: Floats, t: int, free: bool) -> None:
-    control = update.control
-    if control.speakers == 1 and control.references == 1 and update.secondary.outputs == 1:
-        _step(update, errors, t, free)  # LLVM strips this copy of its loops
-    else:
-        _step(update, errors, t, free)

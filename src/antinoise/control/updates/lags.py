@@ -5,49 +5,52 @@ would have added ``g r(u) . x(t)`` to the drive at each later sample t. Those do
 correlations of r with x, and cost two multiplications a lag, whatever the filter's length.
 """
 
+from antinoise.dsp.arithmetic import fill
 from antinoise.dsp.fir import Line, add_correlation, at
 from antinoise.native.compiler import compiled, inlined
 from antinoise.native.parts import Part, Rows, zeros
 from antinoise.native.vectors import BLOCK, load_block, repeat_block, store
 
-_STALE_AGE = 256  # running sums gather rounding error, so they start afresh after this many samples
+_STALE_AGE = 256  # running sums gather rounding error, so they start afresh after this, or the filter's taps
 
 
 class Lags(Part):
-    anchors: Rows  # (microphones x speakers, references): the sums a block ago, when all lags are known
+    anchors: Rows  # for each microphone and speaker, the sums of the products that have entered, and left
     table: Rows  # for each microphone and speaker, a block of zeros and then a row for each sample
     age: int  # of the anchors; zero if this block is one sample, and needs none of this
 
-    def __init__(self, pairs: int, references: int) -> None:
-        self.anchors, self.table = zeros(pairs, references, BLOCK), zeros(pairs, (1 + BLOCK) * BLOCK)
+    def __init__(self, pairs: int) -> None:
+        self.anchors, self.table = zeros(pairs, 2 * BLOCK), zeros(pairs, (1 + BLOCK) * BLOCK)
 
 
 @compiled
 def tabulate_lags(lags: Lags, filtered: Line, references: Line, taps: int, count: int, broken: bool) -> None:
     """Set row u, lag l, to ``r(u) . x(u + 1 + l)``, summed over references.
 
-    Lags that reach past the block hold garbage, which no drive uses. `broken` says that r has had a gap.
+    Lags that reach past the block hold garbage, which no drive uses. `broken` says that r has had a gap,
+    or that the last block was short, so that the anchors hold such lags.
     """
     if count == 1:
         lags.age = 0
         return
-    stale = broken or not 0 < lags.age < _STALE_AGE
+    stale = broken or not 0 < lags.age < max(_STALE_AGE, taps)
     lags.age = count if stale else lags.age + count
-    inputs = len(references.samples)
-    for channel in range(len(lags.anchors)):
-        table, anchor, j = lags.table[channel // inputs], lags.anchors[channel], channel % inputs
-        r, x = at(filtered, channel, -BLOCK - taps), at(references, j, 1 - BLOCK - taps)
+    inputs, entering = len(references.samples), taps if stale else BLOCK
+    for pair in range(len(lags.anchors)):
+        table, entered, left = lags.table[pair][BLOCK:], lags.anchors[pair], lags.anchors[pair][BLOCK:]
         if stale:
-            store(anchor, 0, repeat_block(0.0))
-            add_correlation(anchor, BLOCK, r, taps, x)
-        row = load_block(anchor, 0)
-        for u in range(BLOCK + count):
-            row += r[u + taps] * load_block(x, u + taps) - r[u] * load_block(x, u)
-            if u == count - 1:
-                store(anchor, 0, row)
-            if u >= BLOCK:
-                place = (1 + u - BLOCK) * BLOCK
-                store(table, place, row if j == 0 else row + load_block(table, place))
+            fill(entered, 0.0, 2 * BLOCK)
+        for j in range(inputs):
+            r, x = at(filtered, pair * inputs + j, -entering), at(references, j, 1 - entering)
+            add_correlation(entered, BLOCK, r, entering, x)
+            if not stale:
+                add_correlation(left, BLOCK, r[-taps:], BLOCK, x[-taps:])
+        for j in range(inputs):
+            r, x = at(filtered, pair * inputs + j, -taps), at(references, j, 1 - taps)
+            row = load_block(entered, 0) - load_block(left, 0) if j == 0 else repeat_block(0.0)
+            for u in range(count):
+                row += r[u + taps] * load_block(x, u + taps) - r[u] * load_block(x, u)
+                store(table, u * BLOCK, row if j == 0 else row + load_block(table, u * BLOCK))
 
 
 @inlined

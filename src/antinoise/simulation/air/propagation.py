@@ -12,7 +12,7 @@ from antinoise.control.sample.loop import Loop, begin_block, flush, next_drive, 
 from antinoise.dsp.fir import Fir, Line, add_onset, advance, at, filter_block, put
 from antinoise.native.compiler import inlined, per_sample
 from antinoise.native.parts import Part, Rows, Words, zeros
-from antinoise.native.vectors import BLOCK
+from antinoise.native.vectors import BLOCK, load_block, load_some, store
 
 
 class Air(Part):
@@ -71,7 +71,7 @@ class Tracks(Part):
         self.mapped = bool(plant.ears)
         self.place = np.full(plant.microphones, -1, np.int32)
         self.place[list(plant.monitors)] = range(len(plant.monitors))
-        self.heard = zeros(len(reference) + len(speed) + len(plant.monitors), 1)
+        self.heard = zeros(len(reference) + len(speed) + len(plant.monitors), BLOCK)
 
 
 @inlined
@@ -82,11 +82,9 @@ def _sound_ahead(air: Air, tracks: Tracks, n: int, count: int, inputs: Rows) -> 
     filter_block(air.arriving, count, air.secondary, air.played)
     filter_block(air.leaking, count, air.feedback, air.played)
     for j in range(tracks.references):
-        for t in range(count):
-            inputs[j][t] = tracks.reference[j][n + t] - air.leaking[j][t]
+        store(inputs[j], 0, load_some(tracks.reference[j][n:], count) - load_block(air.leaking[j], 0))
     for j in range(len(tracks.speed)):
-        for t in range(count):
-            inputs[tracks.references + j][t] = tracks.speed[j][n + t]
+        store(inputs[tracks.references + j], 0, load_some(tracks.speed[j][n:], count))
 
 
 @inlined
