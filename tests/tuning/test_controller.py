@@ -76,7 +76,7 @@ def test_the_drive_is_the_three_filters():
     for name in ("float", "cmsis-f32", "q27", "cmsis-q31"):
         chip = an.Tuned(made_up(name))
         start = chip.process(x[:200], e[:200], music[:200])
-        rest = list(map(copy.deepcopy(chip).step, x[200:], e[200:], music[200:]))
+        rest = list(map(copy.deepcopy(chip).step, x[200:], e[200:], music[200:], strict=True))
         np.testing.assert_allclose(np.r_[start, rest], expected, atol=1e-6)
 
 

@@ -127,7 +127,7 @@ class Plant(Pictured):
         """The paths that this plant has, by name."""
         return {name: getattr(self, name) for name in _AXES if getattr(self, name) is not None}
 
-    def check_model(self, model: "Plant") -> None:
+    def check_model(self, model: Plant) -> None:
         """Refuse a model of this plant that has other channels, or another rate."""
         if (model.layout, model.sample_rate) != (self.layout, self.sample_rate):
             raise InputError(
@@ -140,37 +140,37 @@ class Plant(Pictured):
                 "import both with the same ears"
             )
 
-    def at_ears(self) -> "Plant":
+    def at_ears(self) -> Plant:
         """The rig that is to be made quiet, as if it had microphones at the ears and no others."""
         return self._at(self.ears) if self.ears else self
 
-    def at_monitors(self) -> "Plant":
+    def at_monitors(self) -> Plant:
         """The rig that a controller hears."""
         return self._at(self.monitors) if self.ears else self
 
-    def _at(self, microphones: tuple[int, ...]) -> "Plant":
+    def _at(self, microphones: tuple[int, ...]) -> Plant:
         rows = {name: path[list(microphones)] for name, path in self.paths.items() if name != "feedback"}
         return self.replace(**rows, ears=None, calibration=None)
 
-    def with_references(self, kept: Iterable[int]) -> "Plant":
+    def with_references(self, kept: Iterable[int]) -> Plant:
         """The plant with only these references, counted from 0, in this order."""
         kept = [limits.whole_number(j, "a reference, counted from 0,", 0, self.references - 1) for j in kept]
         axes = {"primary": 1, "feedback": 0}
         paths = {n: p.take(kept, axes[n]) if kept else None for n, p in self.paths.items() if n in axes}
         return self.replace(**paths, references=len(kept))
 
-    def replace(self, **changes: Any) -> "Plant":
+    def replace(self, **changes: Any) -> Plant:
         """A copy with some of the constructor's arguments changed."""
         return Plant(**vars(self) | changes)
 
-    def with_latency(self, latency_ms: float) -> "Plant":
+    def with_latency(self, latency_ms: float) -> Plant:
         """The plant with electronic latency, rounded to samples, added behind the controller's output."""
         if not 0 <= latency_ms <= 1000:
             raise InputError(f"the latency must be from 0 to 1,000 ms, not {latency_ms}")
         delay = [(0, 0), (0, 0), (round(latency_ms * self.sample_rate / 1000), 0)]
         return self.replace(**{n: np.pad(path, delay) for n, path in self.paths.items() if n != "primary"})
 
-    def resample(self, sample_rate: float) -> "Plant":
+    def resample(self, sample_rate: float) -> Plant:
         """The plant at another rate, with the same gains and relative delays.
 
         With a primary path, all paths may get the same short lead-in; without one, no delay is added.

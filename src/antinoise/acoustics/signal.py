@@ -43,7 +43,7 @@ class Signal:
     def duration_s(self) -> float:
         return self.length / self.sample_rate
 
-    def resample(self, sample_rate: float) -> "Signal":
+    def resample(self, sample_rate: float) -> Signal:
         """The same sound at another rate."""
         rate = limits.checked_rate(sample_rate)
         if rate == self.sample_rate:
@@ -59,7 +59,7 @@ class Signal:
         length = int(self.length * rate / self.sample_rate + 0.5)
         return Signal(spool.gathered(blocks, self.channels, length), rate)
 
-    def pick(self, *channels: int) -> "Signal":
+    def pick(self, *channels: int) -> Signal:
         """Only these zero-based channels, in this order."""
         chosen = [limits.whole_number(channel, "a channel", 0, self.channels - 1) for channel in channels]
         return Signal(spool.rows(self.samples, chosen), self.sample_rate)

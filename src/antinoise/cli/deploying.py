@@ -58,7 +58,7 @@ def open_card(
     block_size: int = 0,
     counts: tuple[int, int, int] = (1, 1, 1),
     tachometer: int | None = None,
-) -> "SoundCard":
+) -> SoundCard:
     """Channels that were not given are the first free ones: `counts` references, microphones, speakers."""
     from antinoise.deploy.card.sound_card import SoundCard
 
@@ -74,7 +74,7 @@ def open_card(
     )
 
 
-def wiring(card: "SoundCard") -> str:
+def wiring(card: SoundCard) -> str:
     sides = {"Reference on input": card.references, "error microphone on input": card.microphones}
     sides["tachometer on input"] = [] if card.tachometer is None else [card.tachometer]
     sides["speaker on output"] = card.speakers
@@ -84,13 +84,13 @@ def wiring(card: "SoundCard") -> str:
 
 def open_controller(
     name: str,
-    plant: "Plant",
+    plant: Plant,
     taps: int,
     step_size: float | None,
     bank_file: Path | None,
     selector_file: Path | None,
     **more: Any,
-) -> "Controller":
+) -> Controller:
     """The named controller. An option that it does not take is refused, since it would not be deployed."""
     from antinoise.control.catalogue import make_controller, options_of
     from antinoise.files.stored import load_bank

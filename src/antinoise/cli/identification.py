@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from antinoise.design.identification.identify import Identification
 
 
-def print_identification(result: "Identification") -> None:
+def print_identification(result: Identification) -> None:
     """Each recorded channel's delay, fit and coherence, and the coherence in each octave."""
     from antinoise.design.fitting.spectra import octaves
 
@@ -31,6 +31,6 @@ def print_identification(result: "Identification") -> None:
     )
 
 
-def warn_of_faults(result: "Identification") -> None:
+def warn_of_faults(result: Identification) -> None:
     for diagnosis in result.diagnoses:
         notice(f"Warning: {diagnosis.message}.")

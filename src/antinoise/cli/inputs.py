@@ -25,7 +25,7 @@ ChannelOption = Annotated[
 ]
 
 
-def open_recording(path: Path, sample_rate: int, count: int, channels: list[int] | None = None) -> "Signal":
+def open_recording(path: Path, sample_rate: int, count: int, channels: list[int] | None = None) -> Signal:
     """Read `count` channels (by default the first) of ``FILE[:NAME][@HZ]``, at `sample_rate`."""
     from antinoise.files.noise import load_noise
 

@@ -22,8 +22,8 @@ def open_disturbance(
     channels: list[int] | None,
     noise_file: Path | None,
     noise_channels: list[int] | None,
-    plant: "Plant",
-) -> "Signal | None":
+    plant: Plant,
+) -> Signal | None:
     """In the noise's own file, the disturbance is by default the channels that the noise does not use."""
     from antinoise.files.source import split_source
 

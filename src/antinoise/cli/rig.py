@@ -28,7 +28,7 @@ class Electronics:
     latency_ms: float
     drive_limit: float | None
 
-    def open(self, source: "str | Plant") -> "Plant":
+    def open(self, source: str | Plant) -> Plant:
         from antinoise.files.stored import load_plant
 
         plant = self.limited(load_plant(source) if isinstance(source, str) else source)
@@ -40,11 +40,11 @@ class Electronics:
                 raise InputError(f"{self.feedback_file}: {error}") from None
         return plant.with_latency(self.latency_ms)
 
-    def limited(self, plant: "Plant") -> "Plant":
+    def limited(self, plant: Plant) -> Plant:
         return plant if self.drive_limit is None else plant.replace(drive_limit=self.drive_limit)
 
 
-def open_controllers(given: list[str]) -> "dict[str, Choice]":
+def open_controllers(given: list[str]) -> dict[str, Choice]:
     """By their keys in the results. A tuning's is its file's stem, made fit to name a sound file."""
     from antinoise.control.catalogue import CONTROLLERS
     from antinoise.files.tunings import load_tuning, names_a_tuning
@@ -89,7 +89,7 @@ def parse_changes(changes: list[str]) -> dict[float, str]:
     return files
 
 
-def _feedback_path(file: Path, sample_rate: int) -> "Array":
+def _feedback_path(file: Path, sample_rate: int) -> Array:
     from antinoise.files.importing.picking import pick
     from antinoise.files.importing.scaling import scaled
 

@@ -224,7 +224,7 @@ class Controller:
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_step": None}  # machine code cannot be pickled
 
-    def __copy__(self) -> "Controller":
+    def __copy__(self) -> Controller:
         return copy.deepcopy(self)  # two that shared one state would each hear the other's samples
 
     def __repr__(self) -> str:

@@ -63,6 +63,6 @@ def _archive_kind(path: Path) -> str:
     try:
         with zipfile.ZipFile(path) as archive:
             names = {name.lower().removesuffix(".npy") for name in archive.namelist()}
-    except (zipfile.BadZipFile, NotImplementedError, ValueError):
+    except zipfile.BadZipFile, NotImplementedError, ValueError:
         return FOREIGN
     return next((kind for name, kind in _ARCHIVES.items() if {name, "sample_rate"} <= names), FOREIGN)

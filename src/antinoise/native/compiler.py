@@ -7,7 +7,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cache, cached_property, lru_cache, update_wrapper
 from types import FunctionType, ModuleType
-from typing import Any, TypeVar, cast, get_type_hints
+from typing import Any, cast, get_type_hints
 
 import numba
 import numpy as np
@@ -20,8 +20,6 @@ from numba.extending import typeof_impl
 from antinoise.native.lowering import api, numba_type
 from antinoise.native.parts import Part, RowsStruct
 from antinoise.native.pipeline import Pipeline, fragment, per_sample_pipeline
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 OPTIONS: dict[str, Any] = {
     "fastmath": {"reassoc", "contract"},  # sums vectorise, and checks for NaN survive
@@ -127,21 +125,21 @@ class Routine:
 typeof_impl.register(Routine)(lambda routine, context: routine.numba_type)
 
 
-def compiled(function: Function) -> Function:
+def compiled[Function: Callable[..., Any]](function: Function) -> Function:
     return cast(Function, Routine(function, inline=False))
 
 
-def per_sample(function: Function) -> Function:
+def per_sample[Function: Callable[..., Any]](function: Function) -> Function:
     """Like `compiled`, where loops run over a few channels: to unroll or vectorise them would only cost."""
     return cast(Function, Routine(function, inline=False, pipeline=per_sample_pipeline({})))
 
 
-def inlined(function: Function) -> Function:
+def inlined[Function: Callable[..., Any]](function: Function) -> Function:
     """Like `compiled`, for a function that is short or runs at every sample."""
     return cast(Function, Routine(function, inline=True))
 
 
-def exact(function: Function, **kinds: Any) -> Function:
+def exact[Function: Callable[..., Any]](function: Function, **kinds: Any) -> Function:
     """Like `inlined`, but each operation is rounded as it is written. For other routines to call.
 
     `kinds` replace annotations, and `result` that of the result, so that one function serves two precisions.

@@ -35,7 +35,7 @@ class RowsStruct(ctypes.Structure):
     _fields_ = (("address", ctypes.c_void_p), ("count", ctypes.c_int64), ("length", ctypes.c_int64))
 
     @classmethod
-    def of(cls, array: NDArray[Any], kind: Any = None) -> "RowsStruct":
+    def of(cls, array: NDArray[Any], kind: Any = None) -> RowsStruct:
         dtype = _DTYPES.get(kind, np.float32)
         if array.dtype != dtype or not array.flags.c_contiguous:
             raise TypeError(f"compiled code takes contiguous {dtype.__name__} arrays")

@@ -13,7 +13,7 @@ from typing import Any, cast
 from llvmlite import ir
 from numba.core import cgutils
 
-from antinoise.native.compiler import Function, Routine, compiled, exact
+from antinoise.native.compiler import Routine, compiled, exact
 from antinoise.native.parts import Part
 
 
@@ -91,12 +91,14 @@ def replace(part: Abstract, declared: Callable[..., Any], address: int) -> None:
     part._struct._table = ctypes.addressof(table)  # type: ignore[attr-defined]
 
 
-def virtual(function: Function) -> Function:
+def virtual[Function: Callable[..., Any]](function: Function) -> Function:
     """Declare these beside the `Abstract` class that is their first parameter."""
     return cast(Function, Virtual(function))
 
 
-def implements(declared: Callable[..., Any], *, usual: bool = False) -> Callable[[Function], Function]:
+def implements[Function: Callable[..., Any]](
+    declared: Callable[..., Any], *, usual: bool = False
+) -> Callable[[Function], Function]:
     """Like `compiled`, for what a `virtual` routine does for the kind that is this one's first parameter.
 
     One kind's may be the `usual` one, which is inlined wherever the call is made, and `exact` so that all

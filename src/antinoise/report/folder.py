@@ -56,6 +56,6 @@ def _earlier_sounds(folder: Path) -> set[str]:
     """The sounds in the folder that its metrics list. A recording with a like name is not among them."""
     try:
         listed = json.loads((folder / METRICS_FILE).read_bytes())["sounds"]["files"]
-    except (OSError, ValueError, LookupError):
+    except OSError, ValueError, LookupError:
         return set()
     return {path.name for path in folder.glob("*.wav") if path.name in listed}

@@ -88,7 +88,7 @@ class NetworkSelector:
             samples = np.pad(samples, [(0, 0), (missing, 0)], "reflect")
         return samples
 
-    def warmed_up(self) -> "NetworkSelector":
+    def warmed_up(self) -> NetworkSelector:
         """Run the network once, so that damage shows now and the first real frame is not late."""
         try:
             outputs = self.logits(np.zeros((self.stamp.bank_shape[2], 1))).shape

@@ -66,7 +66,7 @@ def read_stamp(text: str) -> Stamp:
         sketched = np.array(stamp.bank_sketch, float).shape == (filters, _SKETCH_LENGTH)
         if not newer and sketched and stamp.features in FEATURES and stamp.frame_length == stamp.sample_rate:
             return stamp
-    except (ValueError, TypeError, KeyError):
+    except ValueError, TypeError, KeyError:
         pass
     if newer:
         raise InputError("it was written by a newer antinoise; upgrade to open it")

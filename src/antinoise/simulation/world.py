@@ -132,7 +132,7 @@ class World:
             spool.silence(0, self.length) if signal is None else spool.shortened(signal.samples, self.length)
         )
 
-    def after(self, noise: Array) -> "World":
+    def after(self, noise: Array) -> World:
         """This world, if the end of an earlier `noise`, (references, time), is still in the air."""
         if self._recorded or len(noise) != len(self.noise):
             return self
@@ -239,7 +239,7 @@ def _stretches(plant: Plant, changes: Mapping[float, Plant], length: int) -> lis
                 f"a change at {time_s:g} s lies outside the {length / plant.sample_rate:g} s of noise"
             )
         plants[round(time_s * plant.sample_rate)] = changed
-    return list(map(Stretch, plants, [*list(plants)[1:], length], plants.values()))
+    return list(map(Stretch, plants, [*list(plants)[1:], length], plants.values(), strict=True))
 
 
 def _hiss(signal: Array, level_db: float, rng: np.random.Generator) -> Array:

@@ -30,7 +30,7 @@ class Checkpoint:
         try:
             state = torch.load(self.path, map_location="cpu", weights_only=True)
             same = (state["format_version"], state["job"]) == (FORMAT_VERSION, self.job)
-        except (pickle.UnpicklingError, RuntimeError, EOFError, OSError, LookupError, TypeError, ValueError):
+        except pickle.UnpicklingError, RuntimeError, EOFError, OSError, LookupError, TypeError, ValueError:
             raise InputError(f"{self.path} is damaged, or no checkpoint; delete it to start again") from None
         if not same:
             raise InputError(

@@ -124,7 +124,7 @@ def command(
 
 
 def _write_kept(
-    folder: Path, kept: "Array", plant: "Plant", noise: "Signal | None", disturbance: "Signal | None"
+    folder: Path, kept: Array, plant: Plant, noise: Signal | None, disturbance: Signal | None
 ) -> list[str]:
     """The disturbance is written too, since it holds the noise of the references that were dropped."""
     from antinoise.acoustics.signal import Signal
@@ -144,8 +144,8 @@ def _write_kept(
 
 
 def _feedback(
-    plants: "dict[str, Plant]", sounds: "dict[Any, tuple[Signal | None, ...]]"
-) -> "FeedbackOutlook | None":
+    plants: dict[str, Plant], sounds: dict[Any, tuple[Signal | None, ...]]
+) -> FeedbackOutlook | None:
     """None where `tune` would refuse the plants, as it does several channels or rates."""
     from antinoise.design.tuning.outlook import check_feedback
 
@@ -162,7 +162,7 @@ def _feedback(
         return None
 
 
-def _print(found: "Feasibility", feedback: "FeedbackOutlook | None") -> None:
+def _print(found: Feasibility, feedback: FeedbackOutlook | None) -> None:
     from antinoise.design.feasibility.feedback_check import FeedbackFeasibility
 
     for table in (part.table for part in (found.ranking, found.ears) if part):
@@ -197,7 +197,7 @@ def _print(found: "Feasibility", feedback: "FeedbackOutlook | None") -> None:
     print(f"\n{found.verdict}")
 
 
-def _print_curve(title: str, steps: "Array", rows: "dict[str, Array]") -> None:
+def _print_curve(title: str, steps: Array, rows: dict[str, Array]) -> None:
     print_table(
         [title, *(f"{step:g}" for step in steps)],
         [[name, *(f"{value:z.1f}".replace("nan", "-") for value in values)] for name, values in rows.items()],

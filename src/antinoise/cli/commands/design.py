@@ -154,7 +154,7 @@ def command(
 
 
 def _design_feedback(
-    out: Path, plant: "Plant", noises: "list[Signal]", taps: int, most_boost_db: float | None
+    out: Path, plant: Plant, noises: list[Signal], taps: int, most_boost_db: float | None
 ) -> None:
     from antinoise.design.filters.bank import Bank
     from antinoise.design.filters.feedback_filter import MOST_BOOST_DB, feedback_filter, spectrum_of
@@ -172,7 +172,7 @@ def _design_feedback(
     print(f"Wrote {out}: one feedback filter of {taps} taps. Use it with --controller fixed --bank {out}.")
 
 
-def _print_scores(scores: "dict[str, Score]", plants: list[str], noises: list[str]) -> None:
+def _print_scores(scores: dict[str, Score], plants: list[str], noises: list[str]) -> None:
     import numpy as np
 
     rows = []

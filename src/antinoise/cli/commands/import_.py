@@ -135,7 +135,7 @@ def command(
         notice("With no primary path, give `check`, `design` and `simulate` a recording with --disturbance.")
 
 
-def _calibrated(plant: "Plant", source: str) -> "Plant":
+def _calibrated(plant: Plant, source: str) -> Plant:
     from antinoise.acoustics.signal import Signal
     from antinoise.files.noise import load_noise
 
@@ -156,7 +156,7 @@ def _calibrated(plant: "Plant", source: str) -> "Plant":
         raise InputError(f"{source}: {error}") from None
 
 
-def _print(plant: "Plant") -> None:
+def _print(plant: Plant) -> None:
     import numpy as np
 
     from antinoise.design.fitting.timing import onset

@@ -117,7 +117,7 @@ def command(
         print(f"Replay it with: antinoise simulate {record}{disturbance} --plant {plant_file}")
 
 
-def _show(where: str, reading: "Reading") -> None:
+def _show(where: str, reading: Reading) -> None:
     reduction = "unknown" if reading.reduction_db is None else f"about {reading.reduction_db:z4.1f} dB"
     reference = "" if reading.reference_db is None else f"reference {reading.reference_db:4.0f}, "
     print(

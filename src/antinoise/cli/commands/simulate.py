@@ -240,13 +240,13 @@ def _file_and_channel(source: Path) -> tuple[Path, list[int] | None]:
 
 
 def _engine(
-    noise: "Signal | None",
-    disturbance: "Signal | None",
-    plant: "Plant",
+    noise: Signal | None,
+    disturbance: Signal | None,
+    plant: Plant,
     speed_file: Path | None,
     pulses_per_turn: float | None,
     orders: Sequence[float],
-) -> "tuple[Signal | None, Signal | None, Signal]":
+) -> tuple[Signal | None, Signal | None, Signal]:
     """The noise, the disturbance and the speed. Without a recording, a synthetic engine follows the speed."""
     from antinoise.acoustics.engine import engine_noise, run_up
     from antinoise.files.speed import load_speed
@@ -267,12 +267,12 @@ def _engine(
 
 
 def _run(
-    run: "Callable[..., Comparison]",
+    run: Callable[..., Comparison],
     settings: dict[str, str],
     out: Path | None,
     names: list[str] | None,
     inputs: list[Any],
-) -> "tuple[Comparison, dict[str, Any]]":
+) -> tuple[Comparison, dict[str, Any]]:
     with progress_bar("Simulating") as progress:
         if out:
             from antinoise.report.folder import compare_into
@@ -283,7 +283,7 @@ def _run(
         return comparison, comparison.as_dict() | {"settings": settings}
 
 
-def _print(comparison: "Comparison", settings: dict[str, str]) -> None:
+def _print(comparison: Comparison, settings: dict[str, str]) -> None:
     from antinoise.report import wording
 
     for name, value in settings.items():

@@ -97,7 +97,7 @@ def command(
     print(f"Wrote {out}: {trained.selector.name}, {trained.parameters:,} parameters.")
 
 
-def _print_assessment(name: str, result: "Assessment") -> None:
+def _print_assessment(name: str, result: Assessment) -> None:
     if result.accuracy is None:
         print(
             f"On {result.tracks:,} {name} tracks that it was not trained on, it loses "

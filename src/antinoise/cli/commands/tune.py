@@ -158,7 +158,7 @@ def command(
         )
 
 
-def _open(files: list[str], short: bool, synthetic: "dict[str, Plant]") -> "dict[str, Plant]":
+def _open(files: list[str], short: bool, synthetic: dict[str, Plant]) -> dict[str, Plant]:
     """By name, which has no folder if `short`. The built-in name stands for all of `synthetic`."""
     from antinoise.acoustics.earbuds import SYNTHETIC
     from antinoise.files.stored import load_plant
@@ -170,7 +170,7 @@ def _open(files: list[str], short: bool, synthetic: "dict[str, Plant]") -> "dict
     return plants
 
 
-def _print(result: "TuningResult") -> None:
+def _print(result: TuningResult) -> None:
     from antinoise.report.tuning_tables import arithmetic_table, plant_table
 
     for table in (plant_table(result), arithmetic_table(result)):

@@ -43,7 +43,7 @@ class Device:
             return bracketed[1].casefold()
         return re.sub(r" ?\b(microphone|speakers?|input|output)\b", "", self.name.casefold())
 
-    def shares_card(self, other: "Device") -> bool:
+    def shares_card(self, other: Device) -> bool:
         short, long = sorted((self, other), key=lambda device: len(device.card))
         cut = len(short.name) == _MME_NAME_LENGTH
         return long.card.startswith(short.card) if cut else long.card == short.card

@@ -40,6 +40,6 @@ def open_socket(host: str, port: int) -> tuple[socket.socket, Any]:
     try:
         # A name such as localhost may have both kinds of address, and rigs listen on IPv4.
         family, kind, _, _, address = min(socket.getaddrinfo(host, port, type=socket.SOCK_DGRAM))
-    except (OSError, UnicodeError):
+    except OSError, UnicodeError:
         raise InputError(f"the host {host!r} is not known; check its name, or give its IP address") from None
     return socket.socket(family, kind), address

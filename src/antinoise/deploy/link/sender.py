@@ -84,7 +84,7 @@ def send_indices(
                 return
 
 
-def _played(recording: Signal, rate: int, paced: bool) -> Generator[Array, None, None]:
+def _played(recording: Signal, rate: int, paced: bool) -> Generator[Array]:
     """Like `_heard`, an empty block once the source is open, and then its sound."""
     if recording.sample_rate != rate:
         raise InputError(f"the noise is at {recording.sample_rate} Hz; use .resample({rate}), the plant's")
@@ -96,7 +96,7 @@ def _played(recording: Signal, rate: int, paced: bool) -> Generator[Array, None,
         yield recording.samples[:, start : start + size]
 
 
-def _heard(card: SoundCard, rate: int) -> Generator[Array, None, None]:
+def _heard(card: SoundCard, rate: int) -> Generator[Array]:
     card = replace(card, microphones=(), speakers=())
     own_rate = card.likely_rate()
     resampler = soxr.ResampleStream(own_rate, rate, len(card.references))

@@ -82,7 +82,7 @@ class RemoteCoprocessor(Partner):
     def _await_start(self) -> None:
         try:
             fault = self._pipe.recv() if self._pipe.poll(_START_S) else "it does not answer"
-        except (EOFError, OSError):
+        except EOFError, OSError:
             fault = "its process ended"
         if fault:
             raise InputError(f"the co-processor did not start: {fault}")
@@ -93,7 +93,7 @@ class RemoteCoprocessor(Partner):
             try:
                 self._pipe.send(item)
                 answer = self._pipe.recv()
-            except (EOFError, OSError):
+            except EOFError, OSError:
                 answer = "its process ended"
             self._asked_s = None
             if isinstance(answer, str):

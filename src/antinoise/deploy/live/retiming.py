@@ -55,7 +55,7 @@ def retimed(controller: Controller, delays: dict[str, float], reference: Array) 
     if bank is not None:
         bands = bank.bands_hz
         spectra = [heard if bands is None else partial(band_spectrum, bands[n]) for n in range(len(bank))]
-        filters = np.array(list(map(refitted, bank.filters, spectra)))
+        filters = np.array(list(map(refitted, bank.filters, spectra, strict=True)))
         new_bank = Bank(filters, bank.sample_rate, bands, bank.primary)
 
     def substitute(part: object) -> object:

@@ -28,10 +28,10 @@ class Spectra:
     energy: Array
 
     @classmethod
-    def stack(cls, frames: list["Spectra"]) -> "Spectra":
+    def stack(cls, frames: list[Spectra]) -> Spectra:
         return cls(*(np.stack(parts) for parts in zip(*(vars(f).values() for f in frames), strict=True)))
 
-    def mix(self, weights: Array) -> "Spectra":
+    def mix(self, weights: Array) -> Spectra:
         """The weighted sum of stacked frames."""
         return Spectra(*(np.tensordot(weights, part, 1) for part in vars(self).values()))
 

@@ -90,7 +90,7 @@ def predict_ears(
     def fit(sound: Array, taps: int, delays: list[int]) -> list[Observation]:
         wanted = np.vstack([np.roll(sound[ears], delay, axis=1) for delay in delays])
         filters = fit_path(sound[monitors], wanted, taps, skip=max(taps, *delays), ridge=_RIDGE)
-        return list(map(Observation, np.split(filters, len(delays)), delays))
+        return list(map(Observation, np.split(filters, len(delays)), delays, strict=True))
 
     heard, wanted = held_out[monitors], held_out[ears]
 

@@ -41,7 +41,7 @@ class Equations:
     def solve(self) -> Array:
         return self.solver()(0)
 
-    def plus(self, other: "Equations") -> "Equations":
+    def plus(self, other: Equations) -> Equations:
         """For the sum of both errors, at the present latency."""
         taps = len(self.correlation)
         right = self.right[:taps] + other.right[:taps]

@@ -31,7 +31,7 @@ class PathFit:
     def taps(self) -> int:
         return self.path.shape[2]
 
-    def of(self, output: int) -> "PathFit":
+    def of(self, output: int) -> PathFit:
         one = slice(output, output + 1)
         return PathFit(self.path[one], self.offset[one], self.residual[one], self.fit_db[one], self.skip)
 

@@ -36,15 +36,15 @@ class Paths(NamedTuple):
         """The gain around the loop, opened at the drive, given the filters' responses."""
         return self.secondary * feedback + self.feedback * feedforward
 
-    def pick(self, plants: Array | slice = slice(None), points: Array | slice = slice(None)) -> "Paths":
+    def pick(self, plants: Array | slice = slice(None), points: Array | slice = slice(None)) -> Paths:
         return Paths(self.hz[points], self.secondary[plants][:, points], self.feedback[plants][:, points])
 
-    def with_feedforward_off(self) -> "Paths":
+    def with_feedforward_off(self) -> Paths:
         """These plants, then those whose feedback path is loud enough to count, again without it."""
         loud = self.secondary[abs(self.feedback).max(1) > _FAINT_LEAK * abs(self.secondary).max()]
         return Paths(self.hz, np.vstack([self.secondary, loud]), np.vstack([self.feedback, 0 * loud]))
 
-    def thinned(self, most: int) -> "Paths":
+    def thinned(self, most: int) -> Paths:
         """At most about `most` points, closest where some path changes fastest."""
         size = abs(self.secondary)
         size = np.maximum(size, _FAINT * size.max(1, keepdims=True))
@@ -81,7 +81,7 @@ class Ears:
         loudest = abs(self.fine.secondary[:, len(self.fine.hz) // 2 :]).max()
         return np.geomspace(self.top_hz, self.chip_rate / 2, 12), 10 ** (-margin_db / 20) / (loudest + 1e-30)
 
-    def without(self, wearers: Array) -> "Ears":
+    def without(self, wearers: Array) -> Ears:
         kept = np.delete(np.arange(len(self.names)), wearers)
         worn = kept[kept < self.wearers]
         return replace(

@@ -39,7 +39,7 @@ class Tuning:
     latency_ms: float = 0.0
     music_sos: Array = field(default_factory=lambda: OFF)
     hear_through_sos: Array = field(default_factory=lambda: OFF)
-    presets: tuple["Tuning", ...] = ()
+    presets: tuple[Tuning, ...] = ()
     rule: Rule | None = None
     wearer: Plant | None = None
 
@@ -67,7 +67,7 @@ class Tuning:
         """Those that have sections, by name."""
         return {name: sos for name in FILTERS if len(sos := getattr(self, f"{name}_sos"))}
 
-    def for_plant(self, plant: Plant) -> "Tuning":
+    def for_plant(self, plant: Plant) -> Tuning:
         """The preset that the rule picks from this plant's secondary path; with no presets, this tuning."""
         return self.presets[self.rule.pick(plant)] if self.rule else self
 

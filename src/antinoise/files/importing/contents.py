@@ -26,7 +26,7 @@ class Contents:
     by_rows: bool = False
     hz: Array | None = None
     faults: dict[str, str] = field(default_factory=dict)
-    parts: dict[str, Callable[[], "Contents"]] = field(default_factory=dict)
+    parts: dict[str, Callable[[], Contents]] = field(default_factory=dict)
     ours: bool = False
 
     @property

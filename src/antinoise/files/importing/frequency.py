@@ -86,7 +86,7 @@ def part_fault(name: str, values: Array) -> str:
 
 def like_decibels(values: Array) -> bool:
     """Linear values of a path swing about zero, or die away. Decibels keep to one side, and far from it."""
-    return abs(np.median(values)) >= 6 and abs(np.sign(values).mean()) > 0.7
+    return bool(abs(np.median(values)) >= 6 and abs(np.sign(values).mean()) > 0.7)
 
 
 def _linear(magnitude: Array, name: str) -> Array:

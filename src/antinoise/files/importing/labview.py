@@ -30,7 +30,7 @@ class _Segment:
     def number(self, name: str) -> float:
         return float(next(iter(self.numbers(name)), 0))
 
-    def follows(self, earlier: "_Segment") -> bool:
+    def follows(self, earlier: _Segment) -> bool:
         """Whether it starts where `earlier` ends, as closely as a rounded step can show."""
         length_s, passed_s = (
             len(earlier.rows) * self.number("Delta_X"),

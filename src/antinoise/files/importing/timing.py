@@ -38,11 +38,11 @@ class Timing:
     start: int = 0
 
     @classmethod
-    def at(cls, sample_rate: float, start: int = 0) -> "Timing":
+    def at(cls, sample_rate: float, start: int = 0) -> Timing:
         return cls(sample_rate, sample_rate, start)
 
     @classmethod
-    def of_step(cls, step_s: float, doubt_s: float, start: int = 0) -> "Timing":
+    def of_step(cls, step_s: float, doubt_s: float, start: int = 0) -> Timing:
         doubt_s += 1e-7 * step_s  # single precision
         return cls(1 / (step_s + doubt_s), 1 / max(step_s - doubt_s, 1e-9), start)
 
@@ -60,7 +60,7 @@ class Timing:
     def allows(self, sample_rate: float) -> bool:
         return self.lowest - 1 <= sample_rate <= self.highest + 1
 
-    def __and__(self, other: "Timing") -> "Timing":
+    def __and__(self, other: Timing) -> Timing:
         lowest, highest = max(self.lowest, other.lowest), min(self.highest, other.highest)
         if lowest > highest:
             raise InputError(f"it shows two sample rates, {self} and {other}; keep the true one only")

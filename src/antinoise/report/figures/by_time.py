@@ -76,8 +76,8 @@ def drive(comparison: Comparison) -> Figure:
     if comparison.plant.drive_limit:
         handles.append(axes.axhline(comparison.plant.drive_limit, color=INK, linestyle=":"))
         labels.append("Drive limit")
-    peaks = [result.drive_peak for result in comparison.results.values() if result.drive_peak]
-    if peaks and max(peaks) > 20 * min(peaks):
+    highest = [result.drive_peak for result in comparison.results.values() if result.drive_peak]
+    if highest and max(highest) > 20 * min(highest):
         axes.set_yscale("log")
         axes.yaxis.set(major_formatter=FuncFormatter(lambda y, _: f"{y:g}"), minor_locator=NullLocator())
     else:

@@ -20,7 +20,7 @@ def names_own(name: str) -> bool:
     return is_onnx(name) or bool(_IN_MODULE.fullmatch(name))
 
 
-def open_own(name: str, folder: Path = Path()) -> "Imported | WholeSignal":
+def open_own(name: str, folder: Path = Path()) -> Imported | WholeSignal:
     """Files and modules are looked for in `folder`, and modules then in the current one and as usual."""
     if is_onnx(name) or not (parts := _IN_MODULE.fullmatch(name)):
         return WholeSignal(folder / name)

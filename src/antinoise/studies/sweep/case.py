@@ -50,7 +50,7 @@ class Part:
     fingerprint: str
 
     @classmethod
-    def of(cls, label: Any, value: Any) -> "Part":
+    def of(cls, label: Any, value: Any) -> Part:
         return cls(label, value, fingerprint(value))
 
 

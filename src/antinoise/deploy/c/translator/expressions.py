@@ -240,7 +240,7 @@ class Expressions:
             *parameters, result = map(plain, callee.kinds.values())
             if len(given) != len(parameters):
                 raise self.refuse(node, "has the wrong number of arguments")
-            arguments = list(map(self.of, given, parameters))
+            arguments = list(map(self.of, given, parameters, strict=True))
             if isinstance(callee, Virtual):
                 callee = callee.routine_for(arguments[0].kind)
             name = self._translate_callee(callee, *(argument.kind for argument in arguments))

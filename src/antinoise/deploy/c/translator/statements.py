@@ -80,7 +80,9 @@ class _Function:
             for n, kind in self._hoisted.items()
             if n not in self._unread
         ]
-        parameters = ", ".join(map(self._declared, self._parameters, self._parameters.values())) or "void"
+        parameters = (
+            ", ".join(map(self._declared, self._parameters, self._parameters.values(), strict=True)) or "void"
+        )
         storage = "static inline" if self._routine.inline else "static"
         head = f"{storage} {self._declared(self._name, self._result)}({parameters})"
         about = [comment(doc)] if (doc := inspect.getdoc(self._routine.function)) else []

@@ -22,7 +22,7 @@ def polynomial_responses(rows: Array, hz: Array, sample_rate: int) -> Array:
 
 def largest_pole(sos: Array) -> float:
     """Under 1 if the filter is stable."""
-    return max((abs(np.roots(row[3:])).max() for row in sos), default=0.0)
+    return max((float(abs(np.roots(row[3:])).max()) for row in sos), default=0.0)
 
 
 def padded(sos: Array, sections: int) -> Array:

@@ -56,7 +56,7 @@ class Cancelling:
         grids = (hz, paths.hz, np.append(rumble_hz, beyond_hz))
         self.frequencies = warped(np.concatenate(grids), ears.chip_rate)
         ends = np.cumsum([0, *map(len, grids)])
-        self.on_cells, self.on_loop, self.on_bounds = map(slice, ends[:-1], ends[1:])
+        self.on_cells, self.on_loop, self.on_bounds = map(slice, ends[:-1], ends[1:], strict=True)
 
     def score(self, filters: Filters) -> float:
         return float(reductions_db(self.ears, self.aim, *filters)[0][self.fitted].mean())
@@ -107,13 +107,13 @@ class Cancelling:
         cost = self.cost(levels) if phase_crossover_gains(loop.gain).max() < 1 else np.inf
         return Point(cost, np.concatenate(parts), slopes)
 
-    def cost(self, levels: "_Levels") -> float:
+    def cost(self, levels: _Levels) -> float:
         return _FAIRNESS_DB * float(np.log(self._needs(levels).sum() / self.fitted.sum()))
 
-    def _needs(self, levels: "_Levels") -> Array:
+    def _needs(self, levels: _Levels) -> Array:
         return self.fitted * np.exp(levels.row_db.mean(1) / _FAIRNESS_DB)
 
-    def cost_slopes(self, levels: "_Levels", logs: list[Array]) -> tuple[Array, Array]:
+    def cost_slopes(self, levels: _Levels, logs: list[Array]) -> tuple[Array, Array]:
         """The gradient, and Gauss and Newton's curvature for each filter alone."""
         needs = self._needs(levels)[:, None]
         weights = (

@@ -37,12 +37,12 @@ class Cascade(NamedTuple):
     def sections(self) -> Array:
         return self.values[1:].reshape(-1, 4)
 
-    def with_section(self, frequency: float, damping: float) -> "Cascade":
+    def with_section(self, frequency: float, damping: float) -> Cascade:
         """The same response, from one more section whose zeros cancel its poles."""
         section = [*zero_values(frequency, damping), np.log(frequency), np.log(damping)]
         return self._replace(values=np.append(self.values, section))
 
-    def with_sections(self, sections: Array) -> "Cascade":
+    def with_sections(self, sections: Array) -> Cascade:
         return self._replace(values=np.append(self.values[0], sections))
 
     def response(self, frequencies: Array) -> Array:

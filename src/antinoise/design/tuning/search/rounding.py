@@ -59,4 +59,4 @@ def _laid_out(cascade: Cascade, chip: Chip) -> tuple[Cascade, Array]:
 
 def _least_sum(section: Array) -> float:
     """The smaller this is, the more one step of a coefficient changes the response."""
-    return abs(section.reshape(2, 3).sum(1)).min()
+    return float(abs(section.reshape(2, 3).sum(1)).min())
