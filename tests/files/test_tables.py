@@ -161,6 +161,7 @@ REFUSED = [
     ("S\n0\n" + '""\n' + table(PATH), "line 3: a value is missing"),
     ('S\n""\n' + table(PATH), "line 2: a value is missing"),
     (with_line(table(PATH), 4, ""), "line 4: a blank line"),
+    ("Secondary\n\n" + table(PATH), "line 2: a blank line"),
     (with_line(table(PATH), 1, "O.9"), "line 1: `O.9`"),
     (with_line(table(PATH), 1, "-"), "line 1: `-`"),
     ("h = [0.9\n" + table(PATH), "line 1: the array that starts here never ends"),

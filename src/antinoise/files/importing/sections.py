@@ -56,6 +56,11 @@ def is_value(cell: Cell) -> bool:
     return not isinstance(cell, str) or bool(_LIKE_A_VALUE.match(cell) or _NO_VALUE.fullmatch(cell))
 
 
+def is_remark(row: Row) -> bool:
+    """Whether a title is plainly no column's heading."""
+    return bool(_COMMENT.match(row.text) or stated_timing(row.text))
+
+
 def refuse_line(row: Row) -> NoReturn:
     if not row.opening:
         raise InputError(f"line {row.line}: a value is missing; fill it in")

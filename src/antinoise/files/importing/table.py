@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NoReturn
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from antinoise.files.importing.cells import Cell, Row, split
 from antinoise.files.importing.columns import Column, table_contents
 from antinoise.files.importing.contents import Contents
 from antinoise.files.importing.frequency import FREQUENCY_NAME, part_fault
-from antinoise.files.importing.sections import is_value, refuse_line, sections
+from antinoise.files.importing.sections import is_remark, is_value, refuse_line, sections
 from antinoise.files.importing.timing import Timing, is_usual_step, stated_timing
 
 _UNIT = re.compile(r"[(\[]?(?:[muµμ]?s|k?Hz|dB|deg|rad|m?Pa|m?V)[)\]]?", re.IGNORECASE)
@@ -29,6 +30,8 @@ def read_table(rows: list[Row], usual_names: Sequence[str] = ()) -> Contents:
     contents = table_contents(columns, by_rows=by_rows)
     if len(contents.arrays) == len(columns) and len(body) > 1:
         _refuse_numbered_heading(*body[:2])
+    if len(columns) == len(titles) == 1 and not by_rows:
+        _refuse_blank_start(titles[0], body)
     if len(columns) == 1 and not titles:
         _refuse_bare_step(body[0], columns[0])
     timing, values = contents.timing, np.concatenate(list(contents.arrays.values()))
@@ -57,8 +60,7 @@ def _down_columns(body: list[Row], numeric: list[int], names: Sequence[str]) -> 
             raise InputError(f"line {row.line}: a value is missing, or another line has too many; correct it")
     gaps = np.diff([row.line for row in body])
     if len(numeric) == 1 and len(set(gaps)) > 1:
-        line = body[np.argmax(gaps > gaps.min())].line + 1
-        raise InputError(f"line {line}: a blank line could be a missing value; remove it, or fill it in")
+        _refuse_blank(body[np.argmax(gaps > gaps.min())].line + 1)
     _check_words(body, set(numeric), len(names) if body[0].separator else 0)
     return [_column("".join(names[at : at + 1]), at, body, [row.cell(at) for row in body]) for at in numeric]
 
@@ -92,6 +94,16 @@ def _column(name: str, position: int, rows: list[Row], cells: list[Cell]) -> Col
             fault = f"line {rows[at].line}: {value:g} looks like a length or a rate; remove it"
             return Column(name, position, values, fault, in_doubt=True)
     return Column(name, position, values)
+
+
+def _refuse_blank_start(title: Row, body: list[Row]) -> None:
+    """A spreadsheet saves a lone column's missing first value as one blank line under its heading."""
+    if not is_remark(title) and [row.line - title.line for row in body[:2]] == [2, 3]:
+        _refuse_blank(title.line + 1)
+
+
+def _refuse_blank(line: int) -> NoReturn:
+    raise InputError(f"line {line}: a blank line could be a missing value; remove it, or fill it in")
 
 
 def _refuse_bare_step(first: Row, column: Column) -> None:
