@@ -52,6 +52,18 @@ def test_the_filter_for_a_narrow_spectrum_solves_its_equations(seed):
     assert errors[0] == pytest.approx(errors[1], rel=0.01)
 
 
+@pytest.mark.parametrize("weights_a_step", [1e-3, 100])
+@pytest.mark.parametrize("seed", [0, 3, 9])
+def test_a_recursion_that_is_cut_short_ends_as_well(monkeypatch, seed, weights_a_step):
+    """With the second cost of a step, the whole recursion soon takes over."""
+    plant, noise, taps = hard_rig(seed)
+    x, d = noise.samples, through(plant.primary, noise.samples)
+    whole = reduction_db(x, d, plant.secondary, an.fit_filter(x, d, plant.secondary, taps))
+    monkeypatch.setattr(solver, "_LARGE", 0)
+    monkeypatch.setattr(solver, "_WEIGHTS_A_STEP", weights_a_step)
+    assert reduction_db(x, d, plant.secondary, an.fit_filter(x, d, plant.secondary, taps)) > whole - 0.1
+
+
 def test_a_recursion_that_goes_wrong_is_found_out(monkeypatch):
     plant, noise, taps = hard_rig(9)
     x, d, predictors = noise.samples, through(plant.primary, noise.samples), solver.predictors

@@ -105,7 +105,7 @@ def fit_bank(
         shares = weights / (weights @ frames.energy) + _COMMON_SHARE / frames.energy / len(weights)
         return Spectra.stack([frames.mix(shares), white]).mix(np.array([1, _WHITE_SHARE / white.energy]))
 
-    def within_limits(spectra: Spectra, served: Array, *own: Array) -> Array:
+    def within_limits(spectra: Spectra, served: Array, *own: Array, start: Array | None = None) -> Array:
         played = [sounds[index] for index in np.flatnonzero(served)]
         heard = [
             reduce(np.add, (cross_spectrum(sound, meter.size, rate) for _, sound in parts))
@@ -115,7 +115,9 @@ def fit_bank(
         others = [independent] if learned is None else []
         boost = BoostLimit(meter, [*own, *heard, *others], most_boost_db)
         return within_limit(
-            lambda extra: boost.solve(fitter.equations(spectra, _RIDGE, effort + extra)),
+            lambda extra: boost.solve(
+                fitter.equations(spectra, _RIDGE, effort + extra), None if extra else start
+            ),
             lambda filters: max(np.abs(convolve(filters, sound)).max() for _, sound in played),
             joined.drive_limit,
         )
@@ -126,8 +128,8 @@ def fit_bank(
     spares, report = _SPARES[: count // 5], progress or (lambda done: None)
     groups = group_frames(fitter, frames, refit, count - len(spares), lambda done: report(done / 2))
     filters = []
-    for _, weights in groups:
-        filters.append(within_limits(mixed(weights), weights))
+    for start, weights in groups:
+        filters.append(within_limits(mixed(weights), weights, start=start))
         report((1 + len(filters) / count) / 2)
     for noise in spares:
         spectrum = noise(meter.hz)[:, None, None] * independent

@@ -2,9 +2,13 @@
 
 Levinson's recursion is fast, but is never trusted: it only preconditions conjugate gradients, which end when
 the residual of the true equations shows that nothing is left to gain. Filters are (problems, channels, taps).
+
+A large system starts with the recursion cut short, which makes more steps but far less work. If those steps
+come to cost as much as the whole recursion would, it is done after all.
 """
 
 import logging
+import math
 from collections.abc import Callable
 
 import numpy as np
@@ -18,6 +22,9 @@ Operator = Callable[[Array], Array]
 
 _LOADINGS = (0, *np.logspace(-12, 0, 7))  # of the diagonal, tried in turn until the recursion holds
 _MOST_ITERATIONS = 500
+_LARGE = 2**31  # taps^2 x channels^3: the recursion then takes a fifth of a second
+_SHORTER = 4  # times
+_WEIGHTS_A_STEP = 100  # the recursion costs as much as one step for every so many unknowns
 _SETTLED = 1e-5  # the share of the remaining error that a further step must promise to remove
 _RESOLVED = 1e-9  # an error below this share of the energy is mostly rounding
 # A fit is in doubt if its error, while above this share, fell to that share in its last quarter of steps.
@@ -33,9 +40,12 @@ class Solver:
     """
 
     def __init__(self, correlation: Array, normal: Operator | None = None) -> None:
-        check_size(len(correlation), correlation.shape[1])
-        self._normal = normal or _product(correlation)
-        self._inverse = _sound_inverse(correlation)
+        taps, channels, _ = correlation.shape
+        check_size(taps, channels)
+        self._correlation, self._normal = correlation, normal or _product(correlation)
+        large = taps**2 * channels**3 >= _LARGE
+        self._inverse = _sound_inverse(correlation, math.ceil(taps / _SHORTER) if large else taps)
+        self._steps_left = taps * channels / _WEIGHTS_A_STEP if large else math.inf
 
     def __call__(self, right: Array, energy: Array | float) -> Array:
         """The w that minimises the error, ``energy - 2 w right + w normal(w)``.
@@ -50,6 +60,10 @@ class Solver:
         solution, direction, residual = np.zeros_like(right), np.zeros_like(right), right.copy()
         promised, errors = dot(solution, solution), []
         for _ in range(_MOST_ITERATIONS):
+            self._steps_left -= len(right)
+            if self._steps_left < 0:
+                self._inverse = _sound_inverse(self._correlation, len(self._correlation))
+                self._steps_left, promised = math.inf, 0 * promised  # which restarts the directions
             step = self._inverse(residual.T).T
             earlier, promised = promised, dot(residual, step)
             error = np.maximum(energy - dot(solution, right + residual), _RESOLVED * energy)
@@ -68,21 +82,21 @@ class Solver:
         return solution
 
 
-def _sound_inverse(correlation: Array) -> ToeplitzInverse:
-    """The Toeplitz matrix's inverse, with its diagonal loaded no more than it takes to pass a test."""
+def _sound_inverse(correlation: Array, order: int) -> ToeplitzInverse:
+    """The inverse from `order` lags, with a diagonal loaded no more than it takes to pass a test."""
     taps, channels, _ = correlation.shape
-    trial = np.random.default_rng(0).standard_normal((1, channels, taps))
+    trial = np.random.default_rng(0).standard_normal((1, channels, order))
     for loading in _LOADINGS:
-        loaded = correlation.copy()
+        loaded = correlation[:order].copy()
         loaded[0] += loading * correlation[0].trace() / channels * np.eye(channels)
         product = _product(loaded)
         try:
             with np.errstate(all="ignore"):
-                inverse = ToeplitzInverse(*predictors(loaded), taps)
+                inverse = ToeplitzInverse(*(found := predictors(loaded)), order)
                 # A random filter must come back from its right side, in its weak directions too.
                 missed = trial - inverse(product(trial).T).T
                 if np.linalg.norm(missed) < 0.3 * np.linalg.norm(trial):
-                    return inverse
+                    return inverse if order == taps else ToeplitzInverse(*found, taps)
         except np.linalg.LinAlgError:
             continue
     raise InputError("no filter can be fitted: the sound or the paths are too faint or too loud for it")
