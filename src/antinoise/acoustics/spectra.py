@@ -3,6 +3,7 @@
 Powers are mean squares, summed over channels.
 """
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -45,6 +46,30 @@ def fine_edges_hz(sample_rate: int) -> Array:
     return np.geomspace(LOWEST_HZ, top, round(12 * np.log2(top / LOWEST_HZ)) + 1)
 
 
+def short_time_spectra(
+    samples: Array, window: Array, starts: Array, size: int | None = None
+) -> Iterator[Array]:
+    """The transforms of the frames at `starts`, padded to `size`: (channels, frames, bins).
+
+    Every estimate of a spectrum starts here. They come in batches, so that memory does not grow.
+    """
+    if samples.shape[1] < len(window):
+        samples = fit_length(samples, len(window))
+    frames = np.lib.stride_tricks.sliding_window_view(samples, len(window), axis=1)
+    span = max(len(window), samples.shape[1] // max(len(starts), 1))
+    for part in spool.chunks(len(starts), spool.CHUNK // span):
+        yield fft.rfft(frames[:, starts[part]] * window, size)
+
+
+def periodograms(samples: Array, window: Array, starts: Array, size: int | None = None) -> Iterator[Array]:
+    """The power in each bin of those frames, (frames, bins)."""
+    scale = 2 / ((size or len(window)) * (window @ window))
+    for spectra in short_time_spectra(samples, window.astype(np.float32), starts, size):
+        power = scale * np.square(np.abs(spectra), dtype=float).sum(0)
+        power[:, 0] /= 2
+        yield power
+
+
 class Spectra(NamedTuple):
     """The power in each whole second. A shorter clip counts as one second."""
 
@@ -57,14 +82,13 @@ def spectra_by_second(samples: Array, sample_rate: int) -> Spectra:
     """Analyse `samples`, (channels, time), a few seconds at a time."""
     samples = np.atleast_2d(samples)
     length = min(sample_rate, samples.shape[1])
-    seconds = samples[:, : samples.shape[1] // length * length].reshape(len(samples), -1, length)
+    starts = np.arange(samples.shape[1] // length) * length
     # Nearly flat, so that every moment counts alike, with ends that keep loud bands out of quiet ones.
     window = taper(length, 0.05 * length, 0.05 * length)
     weights = 10 ** (a_weighting_db(np.fft.rfftfreq(sample_rate, 1 / sample_rate)) / 10)
     coarse, fine = third_octaves(sample_rate).edges_hz, fine_edges_hz(sample_rate)
     parts = []
-    for part in spool.chunks(seconds.shape[1], spool.CHUNK // (len(samples) * sample_rate)):
-        power = _periodogram(seconds[:, part], window, sample_rate)
+    for power in periodograms(samples, window, starts, sample_rate):
         density = _within(power, fine, 1.0) / np.diff(fine)
         parts.append((_within(power, coarse, 1.0), power @ weights, density))
     return Spectra(*map(np.concatenate, zip(*parts, strict=True)))
@@ -83,13 +107,10 @@ def spectra_by_half_second(samples: Array, sample_rate: int) -> Halves:
     bands, hz = third_octaves(sample_rate), np.fft.rfftfreq(size, 1 / sample_rate)[:, None]
     within = (hz >= bands.centres_hz * 2 ** (-1 / 6)) & (hz < bands.centres_hz * 2 ** (1 / 6))
     weights = within * np.where(hz < sample_rate / 2, 1, 0.5)
-    halves = samples[:, : samples.shape[1] // half * half].reshape(len(samples), -1, half)[:, 1:]
-    power, window = np.zeros((halves.shape[1], len(bands.centres_hz))), np.hanning(size + 1)[:-1]
-    for part in spool.chunks(len(power), spool.CHUNK // (len(samples) * sample_rate)):
-        frames = np.lib.stride_tricks.sliding_window_view(halves[:, part], size, axis=2)
-        frames = frames[:, :, :: size - 3 * size // 4]
-        flat = _periodogram(frames.reshape(len(samples), -1, size), window, size)
-        power[part] = flat.reshape(*frames.shape[1:3], -1).mean(1) @ weights
+    starts = np.arange(1, samples.shape[1] // half)[:, None] * half
+    starts = starts + np.arange(0, half - size + 1, size - 3 * size // 4)
+    parts = (power @ weights for power in periodograms(samples, np.hanning(size + 1)[:-1], starts.ravel()))
+    power = np.vstack([weights[:0], *parts]).reshape(*starts.shape, weights.shape[1]).mean(1)
     nominal = bands.nominal_hz
     return Halves(
         *(power[:, (nominal >= low) & (nominal <= high)] for low, high in ((50, 5000), (1000, 8000)))
@@ -102,16 +123,12 @@ def spectrogram(samples: Array, sample_rate: int, columns: int = 240) -> Array:
     A column of a long recording is the mean of a few moments within it, so the cost does not grow.
     """
     samples, size = np.atleast_2d(samples), power_of_two(sample_rate / 10)
-    if samples.shape[1] < size:
-        samples = fit_length(samples, size)
-    each = int(np.clip(samples.shape[1] // (columns * size), 1, 4))
-    centres = (np.arange(columns * each) + 0.5) * samples.shape[1] / (columns * each)
-    starts = np.clip(centres.astype(int) - size // 2, 0, samples.shape[1] - size)
-    frames, window = np.lib.stride_tricks.sliding_window_view(samples, size, axis=1), np.hanning(size)
-    parts = spool.chunks(len(starts), len(starts) * spool.CHUNK // samples.size)
-    power = np.concatenate([_periodogram(frames[:, starts[part]], window, size) for part in parts])
-    edges = fine_edges_hz(sample_rate)
-    return _within(np.reshape(power, (columns, each, -1)).mean(1), edges, sample_rate / size) / np.diff(edges)
+    length = max(samples.shape[1], size)
+    each = int(np.clip(length // (columns * size), 1, 4))
+    centres = (np.arange(columns * each) + 0.5) * length / (columns * each)
+    starts, edges = np.clip(centres.astype(int) - size // 2, 0, length - size), fine_edges_hz(sample_rate)
+    power = np.vstack(list(periodograms(samples, np.hanning(size), starts)))
+    return _within(power.reshape(columns, each, -1).mean(1), edges, sample_rate / size) / np.diff(edges)
 
 
 def level_db(power: Array) -> Array:
@@ -122,14 +139,6 @@ def level_db(power: Array) -> Array:
 def _a_power(hz: Array) -> Array:
     first, second, third, fourth = (hz**2 + pole**2 for pole in _A_POLES_HZ)
     return hz**8 / (first**2 * second * third * fourth**2)
-
-
-def _periodogram(frames: Array, window: Array, size: int) -> Array:
-    """From (channels, frames, time) to the power in each bin, (frames, bins)."""
-    magnitude = np.abs(fft.rfft(frames * window.astype(np.float32), size))
-    power = np.square(magnitude, dtype=float).sum(0) * (2 / (size * (window @ window)))
-    power[:, 0] /= 2
-    return power
 
 
 def _within(power: Array, edges_hz: Array, bin_hz: float) -> Array:

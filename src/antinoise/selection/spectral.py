@@ -1,10 +1,13 @@
 """What needs no training: equation 1, evaluated on a frame's spectrum."""
 
+import math
+
 import numpy as np
 from numpy.typing import ArrayLike
 
-from antinoise.acoustics.arrays import Array, fit_length, power_of_two
+from antinoise.acoustics.arrays import Array, power_of_two, taper
 from antinoise.acoustics.plant import Plant
+from antinoise.acoustics.spectra import short_time_spectra
 from antinoise.design.filters.bands import OUT_OF_BAND_POWER
 from antinoise.design.filters.bank import Bank
 from antinoise.errors import InputError
@@ -30,7 +33,7 @@ class _Spectral:
         span = max(bank.taps + plant.secondary.shape[2], 0 if primary is None else primary.shape[2])
         self._size = size = power_of_two(max(2 * span, plant.sample_rate / 4))
         self._references = plant.references
-        self._window = np.sin(np.pi * (np.arange(size) + 0.5) / size).astype(np.float32) ** 2
+        self._window = _hann(size)
         self._ends = np.r_[0.5, np.ones(size // 2 - 1), 0.5][:, None, None]  # these have no mirror image
         segments = max(1, np.ceil(2 * plant.sample_rate / size) - 1)
         self.macs = float(segments * plant.references * size * (1 + np.log2(size) + 2 * plant.references))
@@ -46,13 +49,14 @@ class _Spectral:
         """(bins, references, references)"""
         samples = np.asarray(frame, np.float32).reshape(self._references, -1)
         length, size = samples.shape[1], self._size
-        if length < size:
-            segments = fit_length(samples * np.hanning(length + 2)[1:-1], size)[None]
-        else:
-            starts = np.linspace(0, length - size, int(np.ceil(2 * length / size)) - 1).astype(int)
-            segments = np.stack([samples[:, start : start + size] for start in starts]) * self._window
-        spectra = np.fft.rfft(segments).astype(complex)
-        return np.einsum("sif,sjf->fij", spectra, spectra.conj(), order="C") * self._ends
+        starts = np.linspace(0, max(length - size, 0), max(math.ceil(2 * length / size) - 1, 1)).astype(int)
+        batches = short_time_spectra(samples, self._window if length >= size else _hann(length), starts, size)
+        spectra = np.concatenate(list(batches), axis=1, dtype=complex)
+        return np.einsum("isf,jsf->fij", spectra, spectra.conj(), order="C") * self._ends
+
+
+def _hann(length: int) -> Array:
+    return taper(length, length / 2, length / 2).astype(np.float32)
 
 
 class SpectralSelector(_Spectral):

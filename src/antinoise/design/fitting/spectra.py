@@ -3,14 +3,11 @@
 from collections.abc import Callable, Iterator
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
-from scipy import fft
 
-from antinoise.acoustics.arrays import Array, fit_length, power_of_two, taper
+from antinoise.acoustics.arrays import Array, power_of_two, taper
+from antinoise.acoustics.spectra import short_time_spectra
 
 Spectrum = Callable[[Array], Array]  # power against Hz
-
-_BATCH = 64  # segments transformed in one call
 
 
 def segment_size(length: int, sample_rate: int) -> int:
@@ -67,9 +64,5 @@ def unexplained_spectrum(inputs: Array, residual: Array, size: int) -> Array:
 
 def _segments(signal: Array, size: int, padded: int | None = None) -> Iterator[Array]:
     """Transforms of half-overlapping Hann segments, in batches: (channels, segments, frequencies)."""
-    if signal.shape[1] < size:
-        signal = fit_length(signal, size)
-    segments = sliding_window_view(signal, size, axis=1)[:, :: size // 2]
-    window = taper(size, size // 2, size // 2)
-    for first in range(0, segments.shape[1], _BATCH):
-        yield fft.rfft(segments[:, first : first + _BATCH] * window, padded)
+    starts = np.arange(0, max(signal.shape[1] - size, 0) + 1, size // 2)
+    return short_time_spectra(signal, taper(size, size // 2, size // 2), starts, padded)

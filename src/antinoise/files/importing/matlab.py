@@ -99,7 +99,10 @@ def _elements(data: memoryview, order: str) -> Iterator[tuple[int, memoryview]]:
 
 
 def _check_elements(data: memoryview, order: str, budget: int) -> int:
-    """Walk a version 5 file, since SciPy crashes on wrong types and sizes. Returns the budget left."""
+    """Walk a version 5 file, since one wrong type or size can make SciPy's reader kill the process.
+
+    Returns the budget left.
+    """
     for kind, content in _elements(data, order):
         if kind == _COMPRESSED:
             claimed = 8 + struct.unpack(f"{order}II", zlib.decompressobj().decompress(content, 8))[1]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from antinoise.acoustics.arrays import Array
-from antinoise.acoustics.spectra import a_weighting_db
+from antinoise.acoustics.spectra import a_weighting_db, periodograms
 from antinoise.design.tuning.chip.biquads import audio_to_nyquist, largest_pole, sos_response
 from antinoise.design.tuning.chip.formats import Format, named_format
 
@@ -60,15 +60,15 @@ def _pink_noise(sample_rate: int) -> Array:
 
 @lru_cache(1)
 def _weights(sample_rate: int) -> tuple[Array, Array]:
-    """A window, and the weights that turn the squares of its spectrum into an A-weighted power."""
+    """A window, and the A-weighting of each bin of its spectrum."""
     window = np.hanning(2 ** max(10, round(np.log2(_WINDOW_S * sample_rate))))
-    curve = 10 ** (a_weighting_db(np.fft.rfftfreq(len(window), 1 / sample_rate)) / 10)
-    return window, 2 * curve / (len(window) * (window @ window))
+    return window, 10 ** (a_weighting_db(np.fft.rfftfreq(len(window), 1 / sample_rate)) / 10)
 
 
 def _weighted_rms(samples: Array, sample_rate: int) -> float:
     window, weights = _weights(sample_rate)
-    return float(np.sqrt(abs(np.fft.rfft(window * (samples - samples.mean()))) ** 2 @ weights))
+    (power,) = next(periodograms((samples - samples.mean())[None], window, np.zeros(1, int)))
+    return float(np.sqrt(power @ weights))
 
 
 def _db(amplitude: float) -> float:
