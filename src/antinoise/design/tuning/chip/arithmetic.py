@@ -33,7 +33,7 @@ def examine(sos: Array, sample_rate: int, numbers: Format) -> Arithmetic:
 
     hz = audio_to_nyquist(sample_rate)
     peaks = abs(np.cumprod([sos_response(row[None], hz, sample_rate) for row in sos], axis=0)).max(1)
-    overload, ends = 1 / max(1, peaks.max()), max(1, peaks[-1])
+    overload, ends = 1 / max(1.0, float(peaks.max())), max(1.0, float(peaks[-1]))
     burst = _pink_noise(sample_rate) * overload * 10 ** (-_BELOW_OVERLOAD_DB / 20)
     window = len(burst) // 2
     silence = int(min(_TIME_CONSTANTS / (1 - largest_pole(sos)), _MOST_SILENCE)) + window
@@ -42,7 +42,7 @@ def examine(sos: Array, sample_rate: int, numbers: Format) -> Arithmetic:
     return Arithmetic(
         _db(_weighted_rms(error[-window:], sample_rate)),
         _db(_weighted_rms(tail, sample_rate)),
-        _db(max(abs(tail).max(), abs(error[-window:].mean()))),
+        _db(float(max(abs(tail).max(), abs(error[-window:].mean())))),
         _db(overload),
         _db(ends / peaks[:-1].max(initial=1e-3) if len(sos) > 1 and peaks[0] else 1),
     )
