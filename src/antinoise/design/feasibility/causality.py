@@ -43,7 +43,7 @@ def causality(plant: Plant, taps: int) -> Causality:
 
     def broadband_db(removed: int) -> float:
         right = equations.right[np.arange(-removed, taps - removed)]
-        return float(ratio_db(energy, energy - np.einsum("tkj,kjt->", right, solve(-removed))))
+        return float(ratio_db(energy, energy - np.einsum("tkj,kjt->", right, solve([-removed])[0])))
 
     most = plant.secondary.shape[2] + taps // 2
     trials = np.unique(np.r_[0, max(0, -margin), np.geomspace(1, most, 24)].astype(int))

@@ -59,25 +59,24 @@ class HeldOut:
     def _improves(self, ridge: float, taps: int) -> bool:
         """Try these settings, and keep them if they do better."""
         solvers = [self._fitter.equations(half, ridge, taps=taps).solver() for half in self._halves]
-        pair = self._pair(solvers, 0)
+        (pair,) = self._pairs(solvers, [0])
         if (score := self.reductions_db([pair])[0]) < self._score + 0.05:
             return False
         self._score, self.best, self._ridge, self._taps, self._solvers = score, pair, ridge, taps, solvers
         return True
 
-    def _pair(self, solvers: list[Callable[[int], Array]], latency: int) -> Array:
-        return fit_length(np.array([solve(latency) for solve in solvers]), self._fitter.taps)
+    def _pairs(self, solvers: list[Callable[[ArrayLike], Array]], latencies: ArrayLike) -> list[Array]:
+        return list(fit_length(np.stack([solve(latencies) for solve in solvers], 1), self._fitter.taps))
 
     def with_latencies(self, latencies: Array) -> Array:
         """The best reduction with each number of samples of latency added."""
-        return self.reductions_db([self._pair(self._solvers, latency) for latency in latencies], latencies)
+        return self.reductions_db(self._pairs(self._solvers, latencies), latencies)
 
     def fit(self, *, taps: int | None = None, effort: float = 0) -> Array:
         """The best pair with fewer taps, or with a penalty on the drive."""
         taps = min(taps or self._taps, self._taps)
-        return self._pair(
-            [self._fitter.equations(h, self._ridge, effort, taps).solver() for h in self._halves], 0
-        )
+        solvers = [self._fitter.equations(half, self._ridge, effort, taps).solver() for half in self._halves]
+        return self._pairs(solvers, [0])[0]
 
     def reductions_db(self, pairs: Sequence[Array], latencies: ArrayLike = 0) -> Array:
         """The total reduction that each pair gives, with its latency added."""

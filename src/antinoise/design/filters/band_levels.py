@@ -1,5 +1,7 @@
 """How loud each third octave is on each of several plants, with control off and on."""
 
+from functools import cached_property
+
 import numpy as np
 from scipy import fft, sparse
 
@@ -34,14 +36,22 @@ class BandLevels:
         inside = np.diff(np.clip((edges[:, None] - self.hz) / self.hz[1] + 0.5, 0, 1), axis=0)
         self.bands = sparse.csr_array(np.vstack([np.ones(len(self.hz)), inside]))
 
+    @cached_property
+    def products(self) -> tuple[Array, Array]:
+        """``S^H S`` and ``S^H P`` on each plant: (frequencies, plants, speakers, speakers or references)."""
+        p, s = (
+            path.reshape(len(path), self.count, -1, path.shape[2]) for path in (self.primary, self.secondary)
+        )
+        return s.conj().mT @ s, s.conj().mT @ p
+
     def left(self, filters: Array) -> Array:
         """From the references to the errors, (frequencies, microphones, references)."""
         return self.primary - self.secondary @ fft.rfft(filters, self.size).transpose(2, 0, 1)
 
     def levels(self, paths: Array, noise: Array) -> Array:
         """Of `noise` through `paths`, such as `primary` or `left`."""
-        power = (heard_with(paths, noise) * paths.conj()).real
-        return (self.bands @ power.reshape(len(power), self.count, -1).sum(2)).T
+        each = (len(paths), self.count, -1)
+        return (self.bands @ np.vecdot(paths.reshape(each), heard_with(paths, noise).reshape(each)).real).T
 
     def audible(self, off: Array) -> Array:
         """The levels with control off, raised to what is just heard."""

@@ -12,7 +12,7 @@ from scipy import fft
 
 from antinoise.acoustics.arrays import Array
 from antinoise.design.filters.band_levels import BandLevels, heard_with
-from antinoise.design.fitting.equations import Equations, filtered_correlation
+from antinoise.design.fitting.equations import Equations, summed_correlation
 from antinoise.errors import InputError
 
 MOST_BOOST_DB = 3.0
@@ -36,7 +36,8 @@ class BoostLimit:
     def __init__(self, meter: BandLevels, noises: Iterable[Array], most_boost_db: float) -> None:
         self._meter = meter
         self._noises = [noise / (meter.levels(meter.primary, noise)[:, 0].sum() or 1) for noise in noises]
-        off = meter.audible(self._levels(meter.primary))
+        self._off = self._levels(meter.primary)
+        off = meter.audible(self._off)
         self._limit, self._aim = (off * 10 ** (share * most_boost_db / 10) for share in (1, _AIM))
         self._logs = np.zeros_like(off)  # of one plus each weight
         # A weight of one counts about as much as the band already does.
@@ -68,18 +69,17 @@ class BoostLimit:
         """With the weighted bands' errors added."""
         meter, taps = self._meter, len(equations.correlation)
         multipliers = np.expm1(self._logs) * self._scales * equations.energy * meter.size / 2
-        for noise, weights in zip(self._noises, multipliers, strict=True):
-            if not weights.any():
-                continue
-            gains = np.sqrt(meter.bands.T @ weights.T).repeat(meter.primary.shape[1] // meter.count, 1)[
-                ..., None
-            ]
-            primary, secondary = gains * meter.primary, gains * meter.secondary
-            cross = heard_with(primary, noise)
-            penalty = Equations(
-                filtered_correlation(secondary, noise, meter.size, taps),
-                fft.irfft(secondary.conj().swapaxes(1, 2) @ cross, meter.size, axis=0),
-                float((cross * primary.conj()).real.sum()) * 2 / meter.size,
-            )
-            equations = equations.plus(penalty)
-        return equations
+        if not (active := np.flatnonzero(multipliers.any((1, 2)))).size:
+            return equations
+        noises, gains, right = [self._noises[n] for n in active], [], np.zeros(1)
+        for noise, weights in zip(noises, multipliers[active], strict=True):
+            by_plant = meter.bands.T @ weights.T
+            speakers, cross = (np.einsum("fp,fpij->fij", by_plant, each) for each in meter.products)
+            gains.append(speakers)
+            right = right + heard_with(cross, noise)
+        penalty = Equations(
+            summed_correlation(gains, noises, meter.size, taps),
+            fft.irfft(right, meter.size, axis=0),
+            float((multipliers * self._off).sum()) * 2 / meter.size,
+        )
+        return equations.plus(penalty)

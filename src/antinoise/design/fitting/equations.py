@@ -1,9 +1,12 @@
 """The normal equations of a control filter for steady noise."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import reduce
+from operator import iadd
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import fft
 
 from antinoise.acoustics.arrays import Array
@@ -24,22 +27,20 @@ class Equations:
     right: Array
     energy: float
 
-    def solver(self) -> Callable[[int], Array]:
-        """A function from added latency, in samples, to the best filter: (speakers, references, taps)."""
+    def solver(self) -> Callable[[ArrayLike], Array]:
+        """From added latencies, in samples, to the best filters: (latencies, speakers, references, taps)."""
         solver, (taps, channels, _) = Solver(self.correlation), self.correlation.shape
 
-        def solve(latency: int) -> Array:
-            right = self.right[np.arange(latency, latency + taps)]
-            return (
-                solver(right.reshape(taps, channels, -1).T, self.energy)
-                .T.reshape(right.shape)
-                .transpose(1, 2, 0)
-            )
+        def solve(latencies: ArrayLike) -> Array:
+            right = self.right[np.add.outer(latencies, np.arange(taps))]
+            problems = right.reshape(len(right), taps, channels, -1).swapaxes(1, 3)
+            filters = solver(problems.reshape(-1, channels, taps), np.full(len(right), self.energy))
+            return np.moveaxis(filters.reshape(problems.shape).swapaxes(1, 3).reshape(right.shape), 1, 3)
 
         return solve
 
     def solve(self) -> Array:
-        return self.solver()(0)
+        return self.solver()([0])[0]
 
     def plus(self, other: Equations) -> Equations:
         """For the sum of both errors, at the present latency."""
@@ -55,7 +56,11 @@ def filtered_correlation(secondary: Array, spectrum: Array, size: int, taps: int
         secondary: Its transform of `size` points, (frequencies, microphones, speakers).
         spectrum: The references' cross-spectrum ``conj(X_i) X_j``, (frequencies, i, j).
     """
-    gain = secondary.conj().swapaxes(1, 2) @ secondary
-    channels = gain.shape[1] * spectrum.shape[1]
-    product = gain[:, :, None, :, None] * spectrum[:, None, :, None, :]
-    return fft.irfft(product.reshape(-1, channels, channels), size, axis=0)[:taps].copy()
+    return summed_correlation([secondary.conj().mT @ secondary], [spectrum], size, taps)
+
+
+def summed_correlation(gains: Sequence[Array], spectra: Sequence[Array], size: int, taps: int) -> Array:
+    """`filtered_correlation` summed over several sounds, each with its own ``S^H S``."""
+    products = (g[:, :, None, :, None] * s[:, None, :, None, :] for g, s in zip(gains, spectra, strict=True))
+    total, channels = reduce(iadd, products), gains[0].shape[1] * spectra[0].shape[1]
+    return fft.irfft(total.reshape(-1, channels, channels), size, axis=0)[:taps].copy()

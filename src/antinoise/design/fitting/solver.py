@@ -24,7 +24,7 @@ _LOADINGS = (0, *np.logspace(-12, 0, 7))  # of the diagonal, tried in turn until
 _MOST_ITERATIONS = 500
 _LARGE = 2**31  # taps^2 x channels^3: the recursion then takes a fifth of a second
 _SHORTER = 4  # times
-_WEIGHTS_A_STEP = 100  # the recursion costs as much as one step for every so many unknowns
+_WEIGHTS_A_STEP = 50  # the recursion costs as much as one step for every so many unknowns
 _SETTLED = 1e-5  # the share of the remaining error that a further step must promise to remove
 _RESOLVED = 1e-9  # an error below this share of the energy is mostly rounding
 # A fit is in doubt if its error, while above this share, fell to that share in its last quarter of steps.
@@ -50,17 +50,22 @@ class Solver:
     def __call__(self, right: Array, energy: Array | float) -> Array:
         """The w that minimises the error, ``energy - 2 w right + w normal(w)``.
 
-        `energy` is one value for each problem, or their total.
+        `energy` has a value for each problem, or a total for each of several equal runs of problems.
         """
-        axes, energy = ((1, 2), np.reshape(energy, (-1, 1, 1))) if np.ndim(energy) else (None, energy)
+        runs = np.size(energy)
+
+        def for_each(values: Array | float) -> Array:
+            return np.repeat(values, len(right) // runs).reshape(-1, 1, 1)
 
         def dot(a: Array, b: Array) -> Array:
-            return (a * b).sum(axes, keepdims=True)
+            return for_each(np.vecdot(a.reshape(runs, -1), b.reshape(runs, -1)))
+
+        energy = for_each(energy)
 
         solution, direction, residual = np.zeros_like(right), np.zeros_like(right), right.copy()
         promised, errors = dot(solution, solution), []
         for _ in range(_MOST_ITERATIONS):
-            self._steps_left -= len(right)
+            self._steps_left -= math.sqrt(len(right))  # problems are cheaper together
             if self._steps_left < 0:
                 self._inverse = _sound_inverse(self._correlation, len(self._correlation))
                 self._steps_left, promised = math.inf, 0 * promised  # which restarts the directions

@@ -5,12 +5,11 @@ The system is ``sum_b correlation[a - b] @ w[b] = right[a]``, where ``correlatio
 (taps, channels, columns).
 """
 
-from collections.abc import Callable
-
 import numpy as np
 from scipy import fft
 from scipy.linalg import solve_toeplitz
-from scipy.linalg.lapack import dgesv
+from scipy.linalg.blas import dgemm
+from scipy.linalg.lapack import dposv
 
 from antinoise import limits
 from antinoise.acoustics.arrays import Array
@@ -26,25 +25,35 @@ class ToeplitzInverse:
     """
 
     def __init__(self, forward: Array, backward: Array, taps: int) -> None:
-        self._taps, self._size = taps, fft.next_fast_len(2 * taps, real=True)
-        order, channels, _ = forward.shape
-        factors = np.zeros((2 * channels, channels, taps))
-        factors[:channels, :, :order] = forward.T
-        factors[channels:, :, taps - order + 1 :] = backward[:-1].T
-        spectra = fft.rfft(factors, self._size)
-        self._analysis = spectra.conj().swapaxes(0, 1)
-        self._synthesis = spectra * np.repeat([1, -1], channels)[:, None, None]
+        # The second term is all zeros but for its last corner, which is as large as the predictors.
+        self._corner = len(backward)
+        self._first = _Gram(forward, taps)
+        self._second = _Gram(np.concatenate([0 * backward[:1], backward[:-1]]), self._corner)
 
     def __call__(self, right: Array) -> Array:
-        return self._filtered(self._synthesis, self._filtered(self._analysis, right.T)).T
+        solution = self._first(right)
+        solution[-self._corner :] -= self._second(right[-self._corner :])
+        return solution
 
-    def _filtered(self, factors: Array, values: Array) -> Array:
-        """`values`, (columns, inputs, taps), through `factors`, (inputs, outputs, frequencies)."""
-        spectra = fft.rfft(values, self._size)
-        product = factors[0] * spectra[:, :1]
-        for i in range(1, len(factors)):
-            product += factors[i] * spectra[:, i, None]
-        return fft.irfft(product, self._size)[..., : self._taps]
+
+class _Gram:
+    """Multiplies by L L^T, where L is the lower block-Toeplitz matrix whose first block column is given."""
+
+    def __init__(self, column: Array, taps: int) -> None:
+        self._taps, self._size = taps, fft.next_fast_len(taps + len(column), real=True)
+        self._spectrum = fft.rfft(column, self._size, axis=0)
+
+    def __call__(self, values: Array) -> Array:
+        # One channel is far quicker without the matrix product.
+        times = np.multiply if values.shape[1] == 1 else np.matmul
+        back = times(self._spectrum.mT, self._transform(values).conj()).conj()
+        return self._taps_of(times(self._spectrum, self._transform(self._taps_of(back))))
+
+    def _transform(self, values: Array) -> Array:
+        return fft.rfft(values, self._size, axis=0)
+
+    def _taps_of(self, spectrum: Array) -> Array:
+        return fft.irfft(spectrum, self._size, axis=0)[: self._taps]
 
 
 def most_taps(channels: int) -> int:
@@ -64,17 +73,14 @@ def _first_column(correlation: Array) -> Array:
     return first_column(correlation)
 
 
-def predictors(
-    correlation: Array, first_column: Callable[[Array], Array] = _first_column
-) -> tuple[Array, Array]:
+def predictors(correlation: Array) -> tuple[Array, Array]:
     """The forward and backward prediction-error filters, scaled to leave errors of unit power.
 
-    Levinson's recursion takes taps squared, where a dense solver takes cubed. For one channel,
-    `first_column` gives the inverse's first column.
+    Levinson's recursion takes taps squared, where a dense solver takes cubed.
     """
     taps, size, _ = correlation.shape
     if size == 1:
-        first = first_column(correlation[:, 0, 0]).reshape(taps, 1, 1)
+        first = _first_column(correlation[:, 0, 0]).reshape(taps, 1, 1)
         return first / np.sqrt(first[0]), first[::-1] / np.sqrt(first[0])
     # One row of the matrix, left of its diagonal: [R(taps-1) ... R(1)].
     row = np.ascontiguousarray(correlation[:0:-1].transpose(1, 0, 2)).reshape(size, -1)
@@ -83,20 +89,16 @@ def predictors(
     forward[:size] = backward[-size:] = np.eye(size)
     forward_error = backward_error = correlation[0]
     for known in range(size, taps * size, size):
-        ahead, behind = forward[: known + size], backward[-known - size :]
-        mismatch = row[:, -known:] @ forward[:known]
-        forward_gain = dgesv(backward_error, mismatch)[2]
-        backward_gain = dgesv(forward_error, mismatch.T)[2]
-        change = behind @ forward_gain
-        behind -= ahead @ backward_gain
-        ahead -= change
-        # Rounding leaves these a little asymmetric, and the recursion would amplify that without bound.
-        forward_error = _symmetric(forward_error - mismatch.T @ forward_gain)
-        backward_error = _symmetric(backward_error - mismatch @ backward_gain)
+        # BLAS updates these in place, since their transposes are in Fortran's order.
+        ahead, behind = forward[: known + size].T, backward[-known - size :].T
+        mismatch, earlier = row[:, -known:] @ forward[:known], behind.copy("F")
+        # Only one triangle of each error is ever read, or the recursion would amplify their asymmetry.
+        forward_gain = dposv(backward_error, mismatch, lower=True)[1]
+        backward_gain = dposv(forward_error, mismatch.T, lower=True)[1]
+        dgemm(-1, backward_gain, ahead, 1, behind, trans_a=True, overwrite_c=True)
+        dgemm(-1, forward_gain, earlier, 1, ahead, trans_a=True, overwrite_c=True)
+        forward_error = dgemm(-1, mismatch, forward_gain, 1, forward_error, trans_a=True)
+        backward_error = dgemm(-1, mismatch, backward_gain, 1, backward_error)
     forward = forward @ np.linalg.inv(np.linalg.cholesky(forward_error)).T
     backward = backward @ np.linalg.inv(np.linalg.cholesky(backward_error)).T
     return forward.reshape(correlation.shape), backward.reshape(correlation.shape)
-
-
-def _symmetric(matrix: Array) -> Array:
-    return (matrix + matrix.T) / 2
