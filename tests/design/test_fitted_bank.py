@@ -44,6 +44,16 @@ def test_a_fitted_bank_beats_the_bands_on_noise_that_it_has_not_heard(data, name
     assert np.mean(ours) > np.mean(bands) + 0.5
 
 
+def test_a_fitted_bank_is_crossfaded():
+    plant, noises = room(lead=-2), [band_noise(*band) for band in BANDS]
+    bank, medley = fit_bank(plant, noises, 32), an.Signal(np.hstack([n.samples for n in noises]), RATE)
+    default, faded, instant = (
+        an.simulate(medley, plant, an.SFANC(plant, taps=32, bank=bank, fade_s=fade_s)).drive
+        for fade_s in (None, 0.02, 0)
+    )
+    assert np.array_equal(default, faded) and not np.array_equal(default, instant)
+
+
 def test_recordings_alone_give_a_bank_and_its_selector():
     plant, noises = room(lead=-2), [band_noise(*band) for band in BANDS]
     model = plant.replace(primary=None)

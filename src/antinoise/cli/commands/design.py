@@ -139,8 +139,9 @@ def command(
         raise InputError(f"{', '.join(files)}: {error}") from None
     save_bank(out, bank)
     if noises:
+        known = [plant.replace(primary=None) for plant in plants] if heard else plants
         scores = dict(
-            zip(("Filter 0", "Best each second"), score_recordings(bank, plants, noises), strict=True)
+            zip(("Filter 0", "Best each second"), score_recordings(bank, known, noises), strict=True)
         )
         _print_scores(scores, plant_files, list(map(str, noise_files)))
     else:

@@ -134,7 +134,7 @@ def fit_bank(
     for noise in spares:
         spectrum = noise(meter.hz)[:, None, None] * independent
         filters.append(within_limits(fitter.steady(weight, noise), frames.energy, spectrum))
-    return Bank(np.array(filters), rate, primary=learned)
+    return Bank(np.array(filters), rate, primary=learned if recorded else plants[0].at_ears().primary)
 
 
 def _recordings(

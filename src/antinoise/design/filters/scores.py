@@ -57,7 +57,7 @@ def score_bands(bank: Bank, plants: Sequence[Plant]) -> Score:
 
 def _meter(bank: Bank, plants: Sequence[Plant]) -> BandLevels:
     plants = [plant.at_ears() for plant in plants]
-    known = [plant if bank.primary is None else plant.replace(primary=bank.primary) for plant in plants]
+    known = [plant.replace(primary=bank.primary) if plant.primary is None else plant for plant in plants]
     return BandLevels(joined_plant(known), len(plants), bank.taps)
 
 
