@@ -255,12 +255,12 @@ def test_a_pattern_combines_with_stated_axes():
     refused("S{speaker}.npy", "differ in channels", axes={"secondary": "microphone,tap"})
 
 
-def test_a_lead_in_that_wrapped_around_is_pointed_out(caplog):
+def test_a_lead_in_that_wrapped_around_is_put_back(caplog):
     ringing = np.sinc(np.arange(128) - 12.4) * np.exp(-abs(np.arange(128) - 12.4) / 6)
     for name, path in {"whole": ringing, "delay": np.eye(32)[-1], "noise": RNG.normal(size=128)}.items():
         np.save(name, path)
-        an.import_plant(secondary=f"{name}.npy", sample_rate=RATE)
-    assert "wrapped" not in caplog.text
+        check(f"{name}.npy", path, sample_rate=RATE)
     np.save("wrapped", np.roll(ringing, -12))
-    an.import_plant(secondary="wrapped.npy", sample_rate=RATE)
-    assert "wrapped around" in caplog.text
+    plant = an.import_plant(primary="delay.npy", secondary="wrapped.npy", sample_rate=RATE)
+    np.testing.assert_allclose(plant.secondary[0, 0], ringing)
+    assert plant.lead_in == 12 and plant.primary.argmax() == 31 + 12

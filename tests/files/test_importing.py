@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 from scipy.io import savemat
 from scipy.signal import lfilter
 
+from antinoise import Fixed, Plant, World, check, simulate
 from antinoise.acoustics.signal import Signal
 from antinoise.errors import InputError
 from antinoise.files.audio import save_audio
@@ -161,6 +162,26 @@ def saved(writer, *arguments, **options):
     stream = io.BytesIO()
     writer(stream, *arguments, **options)
     return stream.getvalue()
+
+
+def test_a_plant_file_keeps_what_it_says_of_its_rig(cli):
+    sound = RNG.normal(size=(3, 8000))
+    save_plant("a.npz", Plant(None, PATHS, 8000, drive_limit=0.3, references=0, ears=[1], calibration=sound))
+    cli("import", "--secondary", "a.npz", "--rate", 4000, "--out", "b.npz")
+    kept = load_plant("b.npz")
+    assert (kept.drive_limit, kept.references, kept.ears, kept.calibration.shape) == (0.3, 0, (1,), (3, 4000))
+    cli("import", "--secondary", "a.npz", "--ears", "", "--drive-limit", 0.1, "--out", "b.npz")
+    assert (load_plant("b.npz").ears, load_plant("b.npz").drive_limit) == ((), 0.1)
+
+
+def test_a_recorded_disturbance_gets_the_lead_in_of_a_resampled_plant():
+    fine = Plant(np.eye(16)[8], np.eye(16)[0], 16_000)
+    save_plant("rig.npz", fine.resample(8000))
+    plant, noise = load_plant("rig.npz"), Signal(RNG.normal(size=32_000), 16_000)
+    x, d = noise.resample(8000), Signal(World(noise, fine).disturbance, 16_000).resample(8000)
+    assert plant.lead_in > 4 and import_plant(secondary="rig.npz").lead_in == plant.lead_in
+    assert simulate(x, plant, Fixed(plant, taps=32), disturbance=d).mean_reduction_db > 15
+    assert check(plant, x, disturbance=d, taps=32).best_reduction_db > 15
 
 
 def test_small_files_that_claim_huge_sizes_are_refused(tmp_path):

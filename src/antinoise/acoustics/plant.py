@@ -2,12 +2,14 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from antinoise import limits
+from antinoise.acoustics import spool
 from antinoise.acoustics.arrays import Array, frozen, real_array
 from antinoise.acoustics.resampling import resampled_paths
 from antinoise.acoustics.signal import Signal
@@ -37,6 +39,8 @@ class Plant(Pictured):
             hear only the others, the `monitors`.
         calibration: A recording of the noise at all microphones with control off, (microphones, time).
             The ears are predicted from it if it is given, and otherwise from the primary path.
+        lead_in: The samples by which importing or resampling has delayed every path. A recorded
+            disturbance is delayed as much, so that it still lines up.
 
     A one-channel path may be given as (taps,).
     """
@@ -49,6 +53,7 @@ class Plant(Pictured):
     references: int
     ears: tuple[int, ...]
     calibration: Array | None
+    lead_in: int
 
     def __init__(
         self,
@@ -60,6 +65,7 @@ class Plant(Pictured):
         references: int | None = None,
         ears: ArrayLike | None = None,
         calibration: ArrayLike | Signal | None = None,
+        lead_in: int = 0,
     ) -> None:
         if secondary is None:
             raise InputError("a plant needs a secondary path, from the speaker to the error microphone")
@@ -97,6 +103,7 @@ class Plant(Pictured):
             references=references,
             ears=ears,
             calibration=None if calibration is None else _calibration(calibration, len(s), ears, rate),
+            lead_in=limits.whole_number(lead_in, "the lead-in", 0, limits.MOST_PATH_TAPS),
         )
 
     @property
@@ -152,6 +159,15 @@ class Plant(Pictured):
         rows = {name: path[list(microphones)] for name, path in self.paths.items() if name != "feedback"}
         return self.replace(**rows, ears=None, calibration=None)
 
+    def lined_up(self, disturbance: Signal) -> Signal:
+        """A recording of the microphones, with the paths' lead-in."""
+        if not self.lead_in:
+            return disturbance
+        samples = disturbance.samples
+        blocks = (samples[:, part] for part in spool.chunks(disturbance.length))
+        silence = np.zeros((len(samples), self.lead_in), samples.dtype)
+        return Signal(spool.gathered(chain([silence], blocks), *samples.shape), disturbance.sample_rate)
+
     def with_references(self, kept: Iterable[int]) -> Plant:
         """The plant with only these references, counted from 0, in this order."""
         kept = [limits.whole_number(j, "a reference, counted from 0,", 0, self.references - 1) for j in kept]
@@ -180,10 +196,12 @@ class Plant(Pictured):
             return self
         rates = dict.fromkeys(self.paths, self.sample_rate)
         recorded = None if self.calibration is None else Signal(self.calibration, self.sample_rate)
+        paths, added = resampled_paths(self.paths, rates, rate)
         return self.replace(
             sample_rate=rate,
             calibration=recorded and recorded.resample(rate),
-            **resampled_paths(self.paths, rates, rate),
+            lead_in=added + round(self.lead_in * rate / self.sample_rate),
+            **paths,
         )
 
     def __repr__(self) -> str:

@@ -18,12 +18,14 @@ _MOST_REFITTED = 512  # taps
 _CLOSE_DB = -30
 
 
-def resampled_paths(paths: dict[str, Array], rates: dict[str, int], rate: int) -> dict[str, Array]:
-    """Bring each path from its own rate to `rate`.
+def resampled_paths(
+    paths: dict[str, Array], rates: dict[str, int], rate: int
+) -> tuple[dict[str, Array], int]:
+    """Each path brought from its own rate to `rate`, and the samples of lead-in that they all got.
 
     A path that starts at its first taps rings before time zero once it is resampled. With a primary
-    path, all get the same short lead-in: the least that keeps the ringing. A recorded disturbance would
-    not get it, so without a primary path the timing is kept, and the first taps make up for the ringing.
+    path, all get the same short lead-in: the least that keeps the ringing. Without one, the timing
+    is kept, and the first taps make up for the ringing.
     """
     wait_s, lowest = _wait_s(rate, *rates.values()), min(rate, *rates.values())
     zero = round(wait_s * rate)
@@ -31,11 +33,8 @@ def resampled_paths(paths: dict[str, Array], rates: dict[str, int], rate: int) -
     if "primary" in paths:
         start = min([zero, *(_first_ringing(path) for path in moved.values() if path.any())])
         if start < zero:
-            log.info(
-                f"Every path gets {1000 * (zero - start) / rate:.2f} ms of lead-in, to keep its gain. "
-                "A recorded disturbance does not, so for use with one, leave the primary path out."
-            )
-        return {name: path[..., start:] for name, path in moved.items()}
+            log.info(f"Every path gets {1000 * (zero - start) / rate:.2f} ms of lead-in, to keep its gain.")
+        return {name: path[..., start:] for name, path in moved.items()}, zero - start
     band = _KEPT_BAND * lowest / rate
     causal = {name: from_time_zero(path, zero, band) for name, path in moved.items()}
     for name, path in causal.items():
@@ -44,7 +43,7 @@ def resampled_paths(paths: dict[str, Array], rates: dict[str, int], rate: int) -
                 f"Warning: the {name} path starts too soon for {rate} Hz to hold it well (its error is "
                 f"{error_db:.0f} dB); a higher rate keeps it closer."
             )
-    return causal
+    return causal, 0
 
 
 def path_behind_chip(path: Array, name: str, own_rate: int, chip_rate: int, latency_ms: float) -> Array:

@@ -25,7 +25,15 @@ from antinoise.files.source import readable_file
 
 # A file states the oldest version that can hold it. Only plants have a second.
 FORMAT_VERSION, PLANT_VERSION = 1, 2
-_NUMBERS = {"format_version", "sample_rate", "wearer_sample_rate", "drive_limit", "references", "latency_ms"}
+_NUMBERS = {
+    "format_version",
+    "sample_rate",
+    "wearer_sample_rate",
+    "drive_limit",
+    "references",
+    "lead_in",
+    "latency_ms",
+}
 _DAMAGE = (
     zipfile.BadZipFile,
     zlib.error,
@@ -47,7 +55,7 @@ def load_plant(source: PathLike) -> Plant:
         return next(iter(synthetic_earbuds(1).wearers.values()))
     if str(source).lower() == CABIN and not Path(source).is_file():
         return synthetic_cabin()
-    optional = ("primary", "feedback", "drive_limit", "references", "ears", "calibration")
+    optional = ("primary", "feedback", "drive_limit", "references", "ears", "calibration", "lead_in")
     with stored_fields(source, "plant", ("secondary", "sample_rate"), optional) as fields:
         return Plant(**fields)
 
@@ -55,7 +63,11 @@ def load_plant(source: PathLike) -> Plant:
 def save_plant(target: PathLike, plant: Plant) -> None:
     # A release that knows no ears would take them for microphones, so it must refuse the file.
     version = PLANT_VERSION if plant.ears or not plant.references else FORMAT_VERSION
-    save_arrays(target, format_version=version, **vars(plant) | {"ears": plant.ears or None})
+    save_arrays(
+        target,
+        format_version=version,
+        **vars(plant) | {"ears": plant.ears or None, "lead_in": plant.lead_in or None},
+    )
 
 
 def load_bank(source: PathLike) -> Bank:

@@ -9,7 +9,7 @@ from antinoise.design.feasibility.causality import USEFUL_DB
 from antinoise.design.feasibility.ear_findings import check_ears
 from antinoise.design.feasibility.findings import Feasibility
 from antinoise.design.fitting.convolution import convolve
-from antinoise.design.fitting.recordings import without_offset
+from antinoise.design.fitting.recordings import as_recorded, without_offset
 from antinoise.errors import InputError
 from antinoise.simulation.tuning import tuned_step_size
 from antinoise.simulation.world import World
@@ -77,7 +77,7 @@ def _with_adaptive(
     rate = plant.sample_rate
     if found.kept_references is not None:
         if disturbance is None and plant.primary is not None:  # the others' noise is still there
-            disturbance = Signal(convolve(plant.primary, noise.samples), rate)
+            disturbance = as_recorded(plant, noise)
         plant, noise = plant.with_references(found.kept_references), noise.pick(*found.kept_references)
     work = noise.channels * plant.speakers * plant.microphones * (found.taps + plant.secondary.shape[2])
     length = min(noise.length, (disturbance or noise).length, _LONGEST_TRIAL_S * rate, _TRIAL_BUDGET // work)

@@ -101,7 +101,7 @@ class World:
         if disturbance is None:
             self.disturbance = self._through_primary(lambda path, rate: 0)
         else:
-            self.disturbance = self._track(disturbance)
+            self.disturbance = self._track(plant.lined_up(disturbance))
         self.extra = np.zeros((plant.microphones, 0), np.float32)
         if microphone_noise_db is not None:
             if not -200 <= microphone_noise_db <= 60:

@@ -127,8 +127,7 @@ def _write_kept(
     folder: Path, kept: Array, plant: Plant, noise: Signal | None, disturbance: Signal | None
 ) -> list[str]:
     """The disturbance is written too, since it holds the noise of the references that were dropped."""
-    from antinoise.acoustics.signal import Signal
-    from antinoise.design.fitting.convolution import convolve
+    from antinoise.design.fitting.recordings import as_recorded
     from antinoise.files.audio import save_audio
     from antinoise.files.stored import save_plant
 
@@ -136,7 +135,7 @@ def _write_kept(
     if noise is None:
         return [_KEPT_FILES[0]]
     if disturbance is None and plant.primary is not None:
-        disturbance = Signal(convolve(plant.primary, noise.samples), noise.sample_rate)
+        disturbance = as_recorded(plant, noise)
     assert disturbance is not None
     for file, sound in zip(_KEPT_FILES[1:], (noise.pick(*kept), disturbance), strict=True):
         save_audio(folder / file, sound)

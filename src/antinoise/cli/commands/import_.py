@@ -70,9 +70,9 @@ def command(
     """
     from antinoise.files.importing.assemble import import_bank, import_plant
     from antinoise.files.importing.patterns import source_files
-    from antinoise.files.kinds import BANK, PLANT, kind_of
+    from antinoise.files.kinds import BANK, PLANT
     from antinoise.files.output import check_destination
-    from antinoise.files.stored import load_arrays, save_bank, save_plant
+    from antinoise.files.stored import save_bank, save_plant
 
     sources = [source for source in (primary, secondary, feedback, bank, calibration) if source is not None]
     inputs = [file for source in sources for file in source_files(source)]
@@ -116,7 +116,10 @@ def command(
     )
     if resample is not None:
         plant = plant.resample(resample)
-    plant = plant.with_latency(latency_ms).replace(ears=parse_ears(ears))
+    plant = plant.with_latency(latency_ms)
+    if ears is not None:
+        chosen = parse_ears(ears)
+        plant = plant.replace(ears=chosen, calibration=plant.calibration if chosen else None)
     if calibration:
         plant = _calibrated(plant, calibration)
     save_plant(out, plant)
@@ -125,10 +128,8 @@ def command(
     if plant.ears:
         ears_at, stay = (", ".join(map(str, some)) for some in (plant.ears, plant.monitors))
         print(f"The ears are microphone(s) {ears_at}, counted from 0. A controller hears {stay}.")
-        if plant.primary is None and not calibration:
+        if plant.primary is None and plant.calibration is None:
             notice("Warning: nothing shows how the ears hear the noise; add --primary or --calibration.")
-    elif any(kind_of(file) == PLANT and "ears" in load_arrays(file) for file in inputs):
-        notice("Warning: only paths are taken from a plant file; to keep its ears, give --ears again.")
     if not plant.references:
         notice("With no references, the NOISE of `check` and `simulate` is what the error microphones hear.")
     elif plant.primary is None:

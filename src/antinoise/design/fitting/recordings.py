@@ -1,8 +1,9 @@
 """Recordings that filters are to be fitted to."""
 
-from antinoise.acoustics.arrays import Array
+from antinoise.acoustics.arrays import Array, fit_length
 from antinoise.acoustics.plant import Plant
 from antinoise.acoustics.signal import Signal
+from antinoise.design.fitting.convolution import convolve
 from antinoise.errors import InputError
 
 UNHEARD = "none of the noise reaches an error microphone; check the primary path or the recordings"
@@ -18,9 +19,16 @@ def check_references(plant: Plant) -> None:
 
 
 def heard_at_ears(plant: Plant, disturbance: Signal) -> Signal:
-    """The ears' channels, if it is a recording of all the microphones of a plant that has ears."""
+    """Lined up with the paths, and only the ears' channels if it holds all those of a plant with ears."""
     whole = plant.ears and disturbance.channels == plant.microphones
-    return disturbance.pick(*plant.ears) if whole else disturbance
+    return plant.lined_up(disturbance.pick(*plant.ears) if whole else disturbance)
+
+
+def as_recorded(plant: Plant, noise: Signal) -> Signal:
+    """What the primary path makes of `noise`, as a recording would hold it: with no lead-in."""
+    assert plant.primary is not None
+    padded = fit_length(noise.samples, noise.length + plant.lead_in) if plant.lead_in else noise.samples
+    return Signal(convolve(plant.primary, padded)[:, plant.lead_in :], noise.sample_rate)
 
 
 def check_recording(

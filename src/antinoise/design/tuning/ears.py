@@ -16,7 +16,7 @@ Plants = Plant | Sequence[Plant] | Mapping[str, Plant]
 MOST_PLANTS = 256
 _MOST_POINTS = 2**25  # over all plants, on the fine grid
 _BIN_HZ = 1.5  # finer than the sharpest resonance that a filter may have at 20 Hz
-_CIRCULAR_S = 0.15  # a primary path this long may have come from a circular measurement
+CIRCULAR_S = 0.15  # a primary path this long may have come from a circular measurement
 _FINE_HZ = 0.5
 _OVERSAMPLING = 4
 _STEP = 0.12  # between points of a thinned grid: how far a path may move, as a fraction of its size
@@ -146,7 +146,7 @@ def lead_in(primary: Array, sample_rate: int) -> int:
 
     Measured as a ratio of spectra, a path is circular.
     """
-    if primary.size < _CIRCULAR_S * sample_rate:
+    if primary.size < CIRCULAR_S * sample_rate:
         return 0
     taps = primary.ravel()
     start = max(len(taps) // 2, int(abs(taps).argmax()))

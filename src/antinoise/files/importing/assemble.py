@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from antinoise.acoustics.resampling import resampled_paths
 from antinoise.acoustics.signal import Signal
 from antinoise.design.filters.bank import Bank
 from antinoise.design.fitting.timing import onset
+from antinoise.design.tuning.ears import CIRCULAR_S
 from antinoise.errors import InputError
 from antinoise.files.audio import load_audio
 from antinoise.files.importing.arranging import arranged, delayed
@@ -19,8 +21,8 @@ from antinoise.files.importing.formats import holds_audio, read_contents
 from antinoise.files.importing.inversion import taps_from_spectrum
 from antinoise.files.importing.picking import Picked, pick_from
 from antinoise.files.importing.scaling import Scale, scaled
-from antinoise.files.importing.timing import Timing
 from antinoise.files.source import PathLike, is_file, split_rate, split_source
+from antinoise.files.stored import load_plant
 
 log = logging.getLogger(__name__)
 
@@ -39,7 +41,8 @@ def import_plant(
     """A plant from impulse or frequency responses, in any format that is read.
 
     Each path is ``FILE``, ``FILE:NAME``, ``FILE:NUMERATOR/DENOMINATOR``, or a pattern such as
-    ``S{speaker}{microphone}.mat``. ``@HZ`` after it gives the rate of a file that states none.
+    ``S{speaker}{microphone}.mat``. ``@HZ`` after it gives the rate of a file that states none. A plant
+    file's secondary path brings that plant's drive limit, references, ears and calibration.
 
     Args:
         sample_rate: The plant's. Files that state no rate are at it, and the others are resampled to it.
@@ -55,25 +58,33 @@ def import_plant(
     rate = _common_rate(list(picked.values()), sample_rate)
     rates = {role: limits.checked_rate(one.sample_rate or rate) for role, one in picked.items()}
     paths = {role: _taps(one, role, rates[role], scales.get(role)) for role, one in picked.items()}
+    starts = {role: one.timing.start for role, one in picked.items()}
     try:
-        lead_s = max(_lead(paths[role], one.timing) / rates[role] for role, one in picked.items())
         for role, one in picked.items():
-            delay = round(one.timing.start + lead_s * rates[role])
+            # No filter reaches either end of a long primary path, and `tune` wants it as it was measured.
+            circular = role == "primary" and paths[role].shape[2] >= CIRCULAR_S * rates[role]
+            if not (one.ours or circular) and (early := _wrapped_taps(paths[role])):
+                log.info(f"{role}: its last {early} taps are a lead-in that an FFT has wrapped around.")
+                paths[role], starts[role] = np.roll(paths[role], early, axis=2), starts[role] - early
+        lead_s = max(_lead(paths[role], starts[role]) / rates[role] for role in picked)
+        for role, one in picked.items():
+            delay = round(starts[role] + lead_s * rates[role])
             log.info(f"{role}: {one.origin}: {_account(paths[role], rates[role], delay, rate)}.")
-            if _wraps_around(paths[role]):
-                log.warning(
-                    f"Warning: the {role} path grows again in its last taps, like a lead-in that an FFT has "
-                    "wrapped around; move them to the front, and delay the other paths as much."
-                )
             paths[role] = delayed(paths[role], delay)
         if lead_s:
             log.warning(
                 f"Warning: the response starts before time zero, so its true latency is not in the file; "
                 f"every path is delayed by {1000 * lead_s:.2f} ms."
             )
+        facts = _facts_beside(secondary, paths, rate)
+        facts["lead_in"] += round(lead_s * rate) if primary else 0
         if set(rates.values()) != {rate}:
-            paths = resampled_paths(paths, rates, rate)
-        return Plant(**paths, sample_rate=rate, drive_limit=drive_limit, references=references)
+            paths, added = resampled_paths(paths, rates, rate)
+            facts["lead_in"] += added
+        given = {"drive_limit": drive_limit, "references": references}
+        facts |= {name: value for name, value in given.items() if value is not None}
+        facts |= paths
+        return Plant(sample_rate=rate, **facts)
     except InputError as error:
         raise InputError(f"{' and '.join(one.origin for one in picked.values())}: {error}") from None
 
@@ -148,14 +159,30 @@ def _taps(one: Picked, role: str, rate: int, scale: Scale | None) -> Array:
         raise InputError(f"{one.origin}: {error}") from None
 
 
-def _lead(paths: Array, timing: Timing) -> int:
+def _facts_beside(secondary: PathLike, paths: dict[str, Array], rate: int) -> dict[str, Any]:
+    """What else a plant file says of its rig, if the secondary path comes from one."""
+    try:
+        stored = load_plant(split_source(secondary)[0].absolute())
+    except InputError:  # any other kind of file
+        return {"lead_in": 0}
+    recorded = None if stored.calibration is None else Signal(stored.calibration, stored.sample_rate)
+    return {
+        "drive_limit": stored.drive_limit,
+        "references": stored.references if len(paths) == 1 else None,  # or else another path shows it
+        "ears": stored.ears,
+        "calibration": recorded and recorded.resample(rate),
+        "lead_in": round(stored.lead_in * rate / stored.sample_rate),
+    }
+
+
+def _lead(paths: Array, start: int) -> int:
     """How many taps before time zero the response starts to rise. Any before those are only noise."""
     level = np.abs(paths).max((0, 1))
     first = int(onset(level))
-    if first + timing.start >= 0:
+    if first + start >= 0:
         return 0
     quiet = np.flatnonzero(level[:first] < 1e-3 * level.max())
-    return -timing.start - (quiet[-1] + 1 if len(quiet) else 0)
+    return -start - (quiet[-1] + 1 if len(quiet) else 0)
 
 
 def _account(paths: Array, own_rate: int, delay: int, rate: int) -> str:
@@ -165,12 +192,15 @@ def _account(paths: Array, own_rate: int, delay: int, rate: int) -> str:
     )
 
 
-def _wraps_around(paths: Array) -> bool:
-    """Whether any path is loud at both ends, and has died away between them."""
+def _wrapped_taps(paths: Array) -> int:
+    """How many last taps come before time zero, if a path is loud at both ends and has died away between."""
     taps = paths.shape[2]
     if taps < 16:
-        return False
+        return 0
     level, edge = np.abs(paths), int(np.clip(taps // 16, 2, 64))
-    ends = np.minimum(level[..., :edge].max(2), level[..., -edge:].max(2))
-    between = level[..., taps // 2 : 3 * taps // 4].max(2)
-    return bool((ends > np.maximum(3 * between, 0.005 * level.max(2))).any())
+    floor = 3 * level[..., taps // 2 : 3 * taps // 4].max(2, keepdims=True)
+    ends = np.minimum(level[..., :edge].max(2, keepdims=True), level[..., -edge:].max(2, keepdims=True))
+    peak = level.max(2, keepdims=True)
+    wrapped = (ends > np.maximum(floor, 0.005 * peak)) & (level > np.maximum(floor, 0.001 * peak))
+    last = wrapped[..., 3 * taps // 4 :].any((0, 1))
+    return len(last) - int(last.argmax()) if last.any() else 0
