@@ -34,6 +34,11 @@ def real_array(values: ArrayLike, what: str, dtype: DTypeLike) -> Array:
     return np.ascontiguousarray(array, dtype)
 
 
+def numbers_only(samples: Array) -> Array:
+    """With zeros for what a sound card gave that is no number, as the sample loop takes it."""
+    return np.where(np.abs(samples) <= LARGEST_VALUE, samples, 0)
+
+
 def frozen(array: Array) -> Array:
     """A read-only copy, so that a later change to the caller's array cannot reach it."""
     copy = array.copy()

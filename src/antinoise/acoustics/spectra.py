@@ -46,6 +46,11 @@ def fine_edges_hz(sample_rate: int) -> Array:
     return np.geomspace(LOWEST_HZ, top, round(12 * np.log2(top / LOWEST_HZ)) + 1)
 
 
+def responses(paths: Array, size: int) -> Array:
+    """From (..., outputs, inputs, taps) to a matrix at each frequency: (..., bins, outputs, inputs)."""
+    return np.moveaxis(fft.rfft(paths, size), -1, -3)
+
+
 def short_time_spectra(
     samples: Array, window: Array, starts: Array, size: int | None = None
 ) -> Iterator[Array]:

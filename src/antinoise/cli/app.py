@@ -12,7 +12,7 @@ from typer.core import TyperCommand
 
 from antinoise.cli import commands
 from antinoise.cli.inputs import SEVERAL_PLANTS
-from antinoise.errors import InputError
+from antinoise.errors import InputError, RunawayError
 
 app = typer.Typer(
     help="Active noise control. In order: import or identify, check, design or tune, simulate, export.",
@@ -64,7 +64,7 @@ for _module in pkgutil.iter_modules(commands.__path__):
 def main() -> None:
     try:
         app(prog_name="antinoise")
-    except InputError as error:
+    except (InputError, RunawayError) as error:
         sys.exit(f"error: {' '.join(str(error).split())}")
     except OSError as error:
         sys.exit(f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}")

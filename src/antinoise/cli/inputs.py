@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from antinoise.cli.console import notice
-from antinoise.errors import InputError
+from antinoise.errors import InputError, about
 
 if TYPE_CHECKING:
     from antinoise.acoustics.signal import Signal
@@ -43,7 +43,5 @@ def open_recording(path: Path, sample_rate: int, count: int, channels: list[int]
         signal = signal.pick(*chosen)
     if signal.sample_rate != sample_rate:
         notice(f"{path}: resampled from {signal.sample_rate} to {sample_rate} Hz.")
-    try:
+    with about(path):
         return signal.resample(sample_rate)
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None

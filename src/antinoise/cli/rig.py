@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from antinoise.errors import InputError
+from antinoise.errors import InputError, about
 
 if TYPE_CHECKING:
     from antinoise.acoustics.arrays import Array
@@ -34,10 +34,8 @@ class Electronics:
         plant = self.limited(load_plant(source) if isinstance(source, str) else source)
         if self.feedback_file:
             feedback = _feedback_path(self.feedback_file, plant.sample_rate)
-            try:
+            with about(self.feedback_file):
                 plant = plant.replace(feedback=feedback)
-            except InputError as error:
-                raise InputError(f"{self.feedback_file}: {error}") from None
         return plant.with_latency(self.latency_ms)
 
     def limited(self, plant: Plant) -> Plant:

@@ -13,7 +13,7 @@ from antinoise import limits
 from antinoise.acoustics.arrays import Array
 from antinoise.acoustics.signal import Signal
 from antinoise.control.sample.speed import FASTEST_RPM, tachometer_rpm
-from antinoise.errors import InputError
+from antinoise.errors import InputError, about
 from antinoise.files.importing import workbook
 from antinoise.files.importing.assemble import import_signal
 from antinoise.files.importing.cells import Cell, Row, plain_text, split_rows
@@ -59,10 +59,8 @@ def load_speed(
     elif path.suffix.lower() in _ARRAYS:
         times, rpm = _read_arrays(path, name, stated)
     else:
-        try:
+        with about(path):
             times, rpm = _read_table(_rows(path), name, stated)
-        except InputError as error:
-            raise InputError(f"{path}: {error}") from None
     good = np.isfinite(times) & (np.abs(rpm) <= FASTEST_RPM)
     times, rpm = times[good], rpm[good]
     if len(rpm) < 2 or rpm.max() < _SLOWEST_RPM:

@@ -19,7 +19,7 @@ from antinoise.acoustics.engine import CABIN, synthetic_cabin
 from antinoise.acoustics.paper import paper_plant
 from antinoise.acoustics.plant import Plant
 from antinoise.design.filters.bank import Bank
-from antinoise.errors import InputError
+from antinoise.errors import InputError, about
 from antinoise.files.output import PathLike, whole_file
 from antinoise.files.source import readable_file
 
@@ -130,7 +130,7 @@ def stored_fields(
 ) -> Iterator[dict[str, Any]]:
     """Yield a file's known entries, and put the file's name on any complaint about them."""
     found: dict[str, Any] = {name.lower(): array for name, array in load_arrays(source).items()}
-    try:
+    with about(Path(source)):
         for name in found.keys() & _NUMBERS:
             if found[name].size != 1 or found[name].dtype.kind not in "fiu":
                 raise InputError(f"`{name}` must be one number")
@@ -143,5 +143,3 @@ def stored_fields(
                 f"(it holds {', '.join(found) or 'nothing'}); make one with `antinoise {maker}`"
             )
         yield {name: found[name] for name in (*required, *optional) if name in found}
-    except InputError as error:
-        raise InputError(f"{Path(source)}: {error}") from None

@@ -5,6 +5,7 @@ from functools import lru_cache
 import numpy as np
 
 from antinoise.acoustics.arrays import Array, power_of_two, taper
+from antinoise.acoustics.spectra import short_time_spectra
 
 SPECTRUM_BINS = 512
 
@@ -21,12 +22,12 @@ def waveform(frames: Array) -> Array:
 
 def spectrum(frames: Array) -> Array:
     """The power in 512 equal bands, in units of 30 dB, from about -2 to 2: (..., references, 512)."""
-    from scipy.fft import rfft
-
     length = frames.shape[-1]
     size = power_of_two(max(length, 2 * SPECTRUM_BINS))
-    power = np.abs(rfft(waveform(frames) * _taper(length), size)[..., :-1]) ** 2
-    power = power.reshape(*power.shape[:-1], SPECTRUM_BINS, -1).mean(-1)
+    (spectra,) = short_time_spectra(
+        waveform(frames).reshape(-1, length), _taper(length), np.zeros(1, int), size
+    )
+    power = (np.abs(spectra[..., :-1]) ** 2).reshape(*frames.shape[:-1], SPECTRUM_BINS, -1).mean(-1)
     relative = power / (power.mean((-2, -1), keepdims=True) + np.float32(1e-20))
     return np.log10(relative + np.float32(1e-9)) / 3 + 1
 

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from antinoise import limits
 from antinoise.acoustics.arrays import Array
 from antinoise.design.filters.bank import Bank
-from antinoise.errors import InputError
+from antinoise.errors import InputError, about
 from antinoise.selection.features import FEATURES
 from antinoise.selection.spectral import MOST_WEIGHT
 from antinoise.selection.stamp import WEIGHTS, Stamp, read_stamp
@@ -108,7 +108,7 @@ def load_selector(source: str | os.PathLike[str]) -> NetworkSelector:
 
 def read_selector(path: Path) -> NetworkSelector:
     """Read the file and its stamp, without running the network."""
-    try:
+    with about(path):
         if not path.is_file():
             raise InputError("no such file; check the name and the folder")
         limits.at_most(path.stat().st_size, MOST_MODEL_BYTES, "bytes in the file")
@@ -116,8 +116,6 @@ def read_selector(path: Path) -> NetworkSelector:
         stamp = read_stamp(_description(model))
         limits.checked_rate(stamp.sample_rate)
         limits.whole_number(stamp.bank_shape[2], "the number of references", 1, limits.MOST_CHANNELS)
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
     return NetworkSelector(path, stamp, model)
 
 

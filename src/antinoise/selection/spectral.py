@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from antinoise.acoustics.arrays import Array, power_of_two, taper
 from antinoise.acoustics.plant import Plant
-from antinoise.acoustics.spectra import short_time_spectra
+from antinoise.acoustics.spectra import responses, short_time_spectra
 from antinoise.design.filters.bands import OUT_OF_BAND_POWER
 from antinoise.design.filters.bank import Bank
 from antinoise.errors import InputError
@@ -37,9 +37,9 @@ class _Spectral:
         self._ends = np.r_[0.5, np.ones(size // 2 - 1), 0.5][:, None, None]  # these have no mirror image
         segments = max(1, np.ceil(2 * plant.sample_rate / size) - 1)
         self.macs = float(segments * plant.references * size * (1 + np.log2(size) + 2 * plant.references))
-        secondary = np.fft.rfft(plant.secondary, size).transpose(2, 0, 1)
-        cancelled = secondary @ np.fft.rfft(bank.filters, size).transpose(0, 3, 1, 2)
-        self._prepare(None if primary is None else np.fft.rfft(primary, size).transpose(2, 0, 1), cancelled)
+        secondary = responses(plant.secondary, size)
+        cancelled = secondary @ responses(bank.filters, size)
+        self._prepare(None if primary is None else responses(primary, size), cancelled)
 
     def _prepare(self, primary: Array | None, cancelled: Array) -> None:
         """From P, (bins, microphones, references), and each filter's S W."""

@@ -12,7 +12,7 @@ from antinoise.cli.console import notice, print_json, print_table
 from antinoise.cli.inputs import ChannelOption, JsonOption, TapsOption, open_recording
 from antinoise.cli.pairs import DisturbanceChannelOption, open_disturbance
 from antinoise.cli.rig import Electronics
-from antinoise.errors import InputError
+from antinoise.errors import InputError, about
 
 if TYPE_CHECKING:
     from antinoise.acoustics.arrays import Array
@@ -92,11 +92,8 @@ def command(
         noise, disturbance = sounds[kind]
         if not keep and taps**2 * (plant.speakers * plant.references) ** 3 > _SLOW:
             notice(f"{name}: so many filters may take minutes; fewer --taps, or --keep N, is far quicker.")
-        try:
+        with about(", ".join(map(str, filter(None, (noise_file, disturbance_file, name, model_file))))):
             findings[name] = check(plant, noise, disturbance=disturbance, model=model, taps=taps, keep=keep)
-        except InputError as error:
-            files = filter(None, (noise_file, disturbance_file, name, model_file))
-            raise InputError(f"{', '.join(map(str, files))}: {error}") from None
     feedback = _feedback(plants, sounds)
     worst = min(findings, key=lambda name: findings[name].practical_reduction_db)
     result = findings[worst].as_dict() | {"feedback_reduction_db": feedback and feedback.reduction_db}

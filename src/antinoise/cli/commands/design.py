@@ -10,7 +10,7 @@ from antinoise.cli.console import notice, print_table, progress_bar
 from antinoise.cli.inputs import ChannelOption, TapsOption, open_recording
 from antinoise.cli.pairs import DisturbanceChannelOption, open_disturbance
 from antinoise.cli.rig import Electronics
-from antinoise.errors import InputError
+from antinoise.errors import InputError, about
 
 if TYPE_CHECKING:
     from antinoise.acoustics.plant import Plant
@@ -109,34 +109,31 @@ def command(
     boost_db = MOST_BOOST_DB if most_boost_db is None else most_boost_db
     pairs = zip(heard_files, noise_files, strict=False)
     heard = [open_disturbance(file, disturbance_channel, noise, channel, first) for file, noise in pairs]
-    try:
-        with progress_bar("Designing") as progress:
-            if noises:
-                bank = fit_bank(
-                    plants,
-                    noises,
-                    taps,
-                    disturbances=[signal for signal in heard if signal],
-                    count=15 if count is None else count,
-                    range_hz=range_hz,
-                    effort=effort or 0,
-                    most_boost_db=boost_db,
-                    progress=progress,
-                )
-            elif method is Method.FXLMS:
-                from antinoise.simulation.fxlms_bank import fxlms_bank
+    with about(", ".join(files)), progress_bar("Designing") as progress:
+        if noises:
+            bank = fit_bank(
+                plants,
+                noises,
+                taps,
+                disturbances=[signal for signal in heard if signal],
+                count=15 if count is None else count,
+                range_hz=range_hz,
+                effort=effort or 0,
+                most_boost_db=boost_db,
+                progress=progress,
+            )
+        elif method is Method.FXLMS:
+            from antinoise.simulation.fxlms_bank import fxlms_bank
 
-                bank = fxlms_bank(joined_plant(plants), taps, range_hz=range_hz, progress=progress)
-            else:
-                bank = band_bank(
-                    plants,
-                    taps,
-                    range_hz=range_hz,
-                    effort=effort or LEAST_EFFORT,
-                    most_boost_db=boost_db,
-                )
-    except InputError as error:
-        raise InputError(f"{', '.join(files)}: {error}") from None
+            bank = fxlms_bank(joined_plant(plants), taps, range_hz=range_hz, progress=progress)
+        else:
+            bank = band_bank(
+                plants,
+                taps,
+                range_hz=range_hz,
+                effort=effort or LEAST_EFFORT,
+                most_boost_db=boost_db,
+            )
     save_bank(out, bank)
     if noises:
         known = [plant.replace(primary=None) for plant in plants] if heard else plants

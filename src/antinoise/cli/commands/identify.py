@@ -8,7 +8,7 @@ import typer
 from antinoise.cli.console import print_json
 from antinoise.cli.identification import print_identification, warn_of_faults
 from antinoise.cli.inputs import JsonOption
-from antinoise.errors import InputError
+from antinoise.errors import about
 
 
 def command(
@@ -38,11 +38,9 @@ def command(
 
     check_destination(out, [played, *recorded], PATH)
     sound, *takes = (import_signal(source, sample_rate=rate) for source in (played, *recorded))
-    try:
+    with about(f"{played} to {', '.join(recorded)}"):
         result = identify(sound, takes, taps)
         result.check_usable()
-    except InputError as error:
-        raise InputError(f"{played} to {', '.join(recorded)}: {error}") from None
     save_arrays(
         out, path=result.path, sample_rate=result.sample_rate, hz=result.hz, coherence=result.coherence
     )

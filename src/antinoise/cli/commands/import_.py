@@ -7,7 +7,7 @@ import typer
 
 from antinoise.cli.console import notice, print_table
 from antinoise.cli.rig import EarsOption, parse_ears
-from antinoise.errors import InputError
+from antinoise.errors import InputError, about
 
 if TYPE_CHECKING:
     from antinoise.acoustics.plant import Plant
@@ -151,10 +151,8 @@ def _calibrated(plant: Plant, source: str) -> Plant:
     if sound.duration_s > _LONGEST_CALIBRATION_S:
         notice(f"{source}: using the first {_LONGEST_CALIBRATION_S} s.")
     sound = Signal(sound.samples[:, : _LONGEST_CALIBRATION_S * sound.sample_rate], sound.sample_rate)
-    try:
+    with about(source):
         return plant.replace(calibration=sound.resample(plant.sample_rate))
-    except InputError as error:
-        raise InputError(f"{source}: {error}") from None
 
 
 def _print(plant: Plant) -> None:

@@ -25,7 +25,6 @@ from antinoise.cli.deploying import (
 )
 from antinoise.cli.engine import BroadbandOption, OrdersOption, OrderTargetOption, PulsesOption, order_options
 from antinoise.cli.inputs import TapsOption
-from antinoise.errors import RunawayError
 
 if TYPE_CHECKING:
     from antinoise.deploy.live.meter import Reading
@@ -93,19 +92,10 @@ def command(
     card = open_card(device, reference, microphone, speaker, block_size, counts, tachometer)
     notice(f"{wiring(card)} Drive limit {plant.drive_limit:g}. Ctrl-C stops.")
     inputs, show = [plant_file, bank_file, selector_file], partial(_show, " at the ears" * bool(plant.ears))
-    try:
-        with stopping_gently():
-            last = live(
-                controller,
-                card,
-                duration_s=duration_s,
-                listen=listen,
-                record=record,
-                inputs=inputs,
-                show=show,
-            )
-    except RunawayError as error:
-        raise SystemExit(f"error: {error}") from None
+    with stopping_gently():
+        last = live(
+            controller, card, duration_s=duration_s, listen=listen, record=record, inputs=inputs, show=show
+        )
     if last:
         status = last.status
         print(

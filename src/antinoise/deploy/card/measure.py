@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from antinoise import limits
-from antinoise.acoustics.arrays import Array, fit_length
+from antinoise.acoustics.arrays import Array, fit_length, numbers_only
 from antinoise.acoustics.plant import Plant
 from antinoise.acoustics.signal import Signal
 from antinoise.deploy.card.sound_card import SoundCard
@@ -15,7 +15,7 @@ from antinoise.deploy.deployed import DRIVE_LIMIT, checked_drive_limit
 from antinoise.design.fitting import timing
 from antinoise.design.fitting.convolution import convolve
 from antinoise.design.identification.identify import Identification, identify
-from antinoise.errors import InputError
+from antinoise.errors import InputError, about
 
 _SETTLING_S = 0.25  # of silence, while the stream starts
 _TAIL_S = 0.75  # of silence after a sweep, for the latency and the echoes
@@ -91,10 +91,10 @@ def measure(
     if noise_s:
         before_noise()
         silence = np.zeros((count, settling + round(noise_s * rate)), np.float32)
-        noise = _numbers(play_and_record(card, rate, silence)[0])[:, settling:]
+        noise = numbers_only(play_and_record(card, rate, silence)[0])[:, settling:]
         primary = fits.primary(noise) if card.references else None
         calibration = noise[len(card.references) :] if ears else None
-    references, errors = np.split(_numbers(heard), [len(card.references)])
+    references, errors = np.split(numbers_only(heard), [len(card.references)])
     feedback = fits.from_speakers("feedback", one, references[:, settling:])
     if primary is not None and not feedback.any():  # the references then tell what noise the sweeps had
         errors = errors - convolve(primary, references - references.mean(1, keepdims=True))
@@ -157,20 +157,14 @@ class _Fits:
                 raise InputError(message)
             self.warnings.append(message)
         if essential:
-            try:
+            with about(title):
                 result.check_usable()
-            except InputError as error:
-                raise InputError(f"{title}: {error}") from None
         self.found[title] = result
         self.warnings += [f"{title}: {diagnosis.message}" for diagnosis in result.diagnoses]
 
 
 def _has(result: Identification, kind: str) -> bool:
     return any(diagnosis.kind == kind for diagnosis in result.diagnoses)
-
-
-def _numbers(heard: Array) -> Array:
-    return np.nan_to_num(heard, posinf=0, neginf=0)
 
 
 def _check_settings(card: SoundCard, level: float, sweep_s: float, noise_s: float, limit: float) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import fft
 from scipy.ndimage import uniform_filter1d
 
-from antinoise.acoustics.arrays import LARGEST_VALUE, Array, fit_length, taper
+from antinoise.acoustics.arrays import Array, fit_length, numbers_only, taper
 from antinoise.acoustics.plant import Plant
 from antinoise.deploy.card.stream import Stream
 from antinoise.deploy.card.sweep import Take
@@ -128,8 +128,7 @@ class Calibration:
     def _record(self, stream: Stream, played: Array) -> Array:
         self._take = Take(played, self._inputs)
         self._take.finish(stream)
-        heard = self._take.heard.astype(float)
-        return np.where(np.abs(heard) <= LARGEST_VALUE, heard, 0)
+        return numbers_only(self._take.heard.astype(float))
 
 
 def best_match(predicted: Array, heard: Array, expected: float) -> Match:

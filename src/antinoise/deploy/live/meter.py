@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from antinoise.acoustics.arrays import LARGEST_VALUE, Array, power_of_two
+from antinoise.acoustics.arrays import Array, numbers_only, power_of_two
 from antinoise.acoustics.metrics import MOST_REDUCTION_DB, ratio_db
 from antinoise.acoustics.plant import Plant
 from antinoise.control.messages import Status
@@ -75,9 +75,8 @@ class Meter:
     def tracks(self, sound: Array, secondary: Array) -> Tracks:
         """From the next of the card's inputs and drives, and the secondary path as now modelled."""
         model, history = self._model, self._drives.shape[1]
-        sound = np.where(np.abs(sound) <= LARGEST_VALUE, sound, 0)
         cuts = [model.references, model.references + model.microphones, -model.speakers]
-        reference, error, tachometer, drive = np.split(sound, cuts)
+        reference, error, tachometer, drive = np.split(numbers_only(sound), cuts)
         drives = np.hstack([self._drives, drive])
         self._drives = drives[:, -history:]
         if model.feedback is not None:

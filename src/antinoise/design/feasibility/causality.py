@@ -7,6 +7,7 @@ import numpy as np
 from antinoise.acoustics.arrays import Array, power_of_two
 from antinoise.acoustics.metrics import ratio_db
 from antinoise.acoustics.plant import Plant
+from antinoise.acoustics.spectra import responses
 from antinoise.design.filters.least_squares import LEAST_EFFORT, normal_equations
 from antinoise.design.fitting.timing import onset
 
@@ -61,7 +62,7 @@ def causality(plant: Plant, taps: int) -> Causality:
 def _tones_db(primary: Array, secondary: Array) -> float:
     """What is left when each frequency is cancelled on its own."""
     size = power_of_two(2 * max(primary.shape[2], secondary.shape[2], 256))
-    p, s = (np.fft.rfft(path, size).transpose(2, 0, 1) for path in (primary, secondary))
+    p, s = (responses(path, size) for path in (primary, secondary))
     adjoint, speakers = s.conj().swapaxes(1, 2), s.shape[2]
     penalty = LEAST_EFFORT * (secondary**2).sum() / speakers * np.eye(speakers)
     left = p - s @ np.linalg.solve(adjoint @ s + penalty, adjoint @ p)

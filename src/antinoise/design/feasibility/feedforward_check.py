@@ -10,6 +10,7 @@ from antinoise.acoustics.arrays import Array, power_of_two
 from antinoise.acoustics.metrics import ratio_db
 from antinoise.acoustics.plant import Plant
 from antinoise.acoustics.signal import Signal
+from antinoise.acoustics.spectra import responses
 from antinoise.design.feasibility import stability
 from antinoise.design.feasibility.causality import causality
 from antinoise.design.feasibility.findings import Feasibility
@@ -214,7 +215,7 @@ def _drive(trial: HeldOut, reference: Array, plant: Plant, limit: float | None) 
 
 def _loop_gain(feedback: Array, filters: Array) -> float:
     size = power_of_two(2 * (feedback.shape[2] + filters.shape[2]))
-    leak, control = (np.fft.rfft(path, size).transpose(2, 0, 1) for path in (feedback, filters))
+    leak, control = (responses(path, size) for path in (feedback, filters))
     return float(np.abs(np.linalg.eigvals(leak @ control)).max())
 
 

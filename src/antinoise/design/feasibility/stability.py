@@ -4,6 +4,7 @@ import numpy as np
 from scipy import fft
 
 from antinoise.acoustics.arrays import Array, power_of_two, taper
+from antinoise.acoustics.spectra import responses
 
 _MOMENTS = 48
 _MEMORY = 2048  # samples over which the loop is taken to be steady
@@ -45,7 +46,7 @@ def phase_error(secondary: Array, model: Array, sample_rate: int) -> tuple[Array
     Past 90 degrees, FxLMS diverges at any step size.
     """
     size = power_of_two(max(sample_rate / 8, secondary.shape[2], model.shape[2]))
-    true, told = (fft.rfft(path, size).transpose(2, 0, 1) for path in (secondary, model))
+    true, told = (responses(path, size) for path in (secondary, model))
     modes = np.linalg.eigvals(told.conj().swapaxes(1, 2) @ true)
     audible = np.abs(modes) > np.abs(modes).max() * 10 ** (-_MUTE_DB / 10)
     error = np.where(audible, np.degrees(np.abs(np.angle(modes))), 0).max(1)

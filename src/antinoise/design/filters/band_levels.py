@@ -7,7 +7,7 @@ from scipy import fft, sparse
 
 from antinoise.acoustics.arrays import Array, power_of_two
 from antinoise.acoustics.plant import Plant
-from antinoise.acoustics.spectra import third_octaves
+from antinoise.acoustics.spectra import responses, third_octaves
 
 _FINEST_HZ = 2
 FAINT = 1e-7  # of the whole noise: a band that stays below this is not heard, however much it grew
@@ -29,7 +29,7 @@ class BandLevels:
         self.count, self.size = count, power_of_two(max(2 * longest, rate / _FINEST_HZ))
         self.hz = fft.rfftfreq(self.size, 1 / rate)
         self.primary, self.secondary = (
-            fft.rfft(path, self.size).transpose(2, 0, 1) for path in (joined.primary, joined.secondary)
+            responses(path, self.size) for path in (joined.primary, joined.secondary)
         )
         self.nominal_hz, _, edges = third_octaves(rate)
         # The lowest bands are only a few bins wide, so a bin on an edge is shared.
@@ -46,7 +46,7 @@ class BandLevels:
 
     def left(self, filters: Array) -> Array:
         """From the references to the errors, (frequencies, microphones, references)."""
-        return self.primary - self.secondary @ fft.rfft(filters, self.size).transpose(2, 0, 1)
+        return self.primary - self.secondary @ responses(filters, self.size)
 
     def levels(self, paths: Array, noise: Array) -> Array:
         """Of `noise` through `paths`, such as `primary` or `left`."""

@@ -13,6 +13,7 @@ from scipy import fft
 from antinoise import limits
 from antinoise.acoustics.arrays import Array, power_of_two
 from antinoise.acoustics.plant import Plant
+from antinoise.acoustics.spectra import responses
 from antinoise.design.filters.boost import checked_boost
 from antinoise.design.fitting.spectra import Spectrum, power_spectrum, segment_size
 from antinoise.design.fitting.toeplitz import ToeplitzInverse, check_size, predictors
@@ -64,7 +65,7 @@ def feedback_filter(
     if not (np.isfinite(power).all() and power.min() >= 0 and power.any()):
         raise InputError("the noise's spectrum must be finite and not negative, and the noise not silent")
     power = power / power.mean()
-    path = fft.rfft(np.pad(model.secondary, [(0, 0), (0, 0), (1, 0)]), size).transpose(2, 0, 1)
+    path = responses(np.pad(model.secondary, [(0, 0), (0, 0), (1, 0)]), size)
     doubt, stiffness = model_error(path) / MOST_LOOP_GAIN, power + _LEAST_STIFFNESS
     through = np.zeros((2, len(path), max(path.shape[1:]), model.speakers), complex)
     through[0, :, : model.microphones], through[1, :, : model.speakers] = path, doubt

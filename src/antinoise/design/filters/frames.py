@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import repeat
 
 import numpy as np
 from scipy import fft
 
 from antinoise.acoustics.arrays import Array, taper
 from antinoise.acoustics.plant import Plant
+from antinoise.acoustics.spectra import responses, short_time_spectra
 from antinoise.design.fitting.equations import Equations, filtered_correlation
 from antinoise.design.fitting.spectra import Spectrum
 from antinoise.design.fitting.toeplitz import check_size
@@ -44,7 +46,7 @@ class FrameFitter:
         check_size(taps, plant.speakers * plant.references)
         self.primary, self.secondary, self.taps, self.reach = plant.primary, plant.secondary, taps, reach
         self.size = 2 * fft.next_fast_len(taps + plant.secondary.shape[2] + reach, real=True)
-        self._response = fft.rfft(plant.secondary, self.size).transpose(2, 0, 1)
+        self._response = responses(plant.secondary, self.size)
         self._period = 1 / plant.sample_rate
 
     def frames(
@@ -68,11 +70,14 @@ class FrameFitter:
         fade = min(length // 2, 2 * self.size)
         window, primary = taper(length, fade, fade), fft.rfft(self.primary, size)
         gain = np.sqrt(weight(fft.rfftfreq(size, self._period)))
-        for start in range(0, count * length, length):
-            x = gain * fft.rfft(reference[:, start : start + length] * window, size)
-            d = np.einsum("mjf,jf->mf", primary, x)
-            if unexplained is not None:
-                d += gain * fft.rfft(unexplained[:, start : start + length] * window, size)
+
+        def each_frame(sound: Array) -> Iterator[Array]:
+            for batch in short_time_spectra(sound, window, np.arange(count) * length, size):
+                yield from gain * batch.swapaxes(0, 1)
+
+        rests = repeat(0) if unexplained is None else each_frame(unexplained)
+        for x, rest in zip(each_frame(reference), rests, strict=False):
+            d = np.einsum("mjf,jf->mf", primary, x) + rest
             yield self._shortened(x.conj()[:, None] * x, d[:, None] * x.conj(), np.abs(d) ** 2, size)
 
     def steady(self, weight: Spectrum, noise: Spectrum = np.ones_like) -> Spectra:
@@ -110,7 +115,7 @@ class FrameFitter:
 
     def errors(self, frames: Spectra, filters: Array) -> Array:
         """The error's energy in each of stacked `frames` with each of `filters`: (frames, filters)."""
-        heard = self._response @ fft.rfft(filters, self.size).transpose(0, 3, 1, 2)
+        heard = self._response @ responses(filters, self.size)
         weighted = heard * _parseval(self.size)[:, None, None]
 
         def dot(spectra: Array, gains: Array) -> Array:

@@ -7,6 +7,7 @@ import numpy as np
 from antinoise import limits
 from antinoise.acoustics.arrays import Array, power_of_two
 from antinoise.acoustics.plant import Plant
+from antinoise.acoustics.spectra import responses
 from antinoise.design.fitting.equations import Equations
 from antinoise.design.fitting.recordings import check_references
 from antinoise.errors import InputError
@@ -49,7 +50,7 @@ def normal_equations(plant: Plant, taps: int, spectrum: Callable[[Array], Array]
     taps = limits.checked_taps(taps)
     size = power_of_two(2 * (taps + max(plant.primary.shape[2], plant.secondary.shape[2])))
     power = spectrum(np.fft.rfftfreq(size, 1 / plant.sample_rate))[:, None, None]
-    primary, secondary = (np.fft.rfft(p, size).transpose(2, 0, 1) for p in (plant.primary, plant.secondary))
+    primary, secondary = (responses(p, size) for p in (plant.primary, plant.secondary))
     adjoint = secondary.conj().swapaxes(1, 2)
     penalty = effort * (plant.secondary**2).sum() / plant.speakers * np.eye(plant.speakers)
     correlation = np.fft.irfft(power * (adjoint @ secondary) + power.mean() * penalty, size, axis=0)[:taps]

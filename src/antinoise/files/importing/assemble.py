@@ -14,7 +14,7 @@ from antinoise.acoustics.signal import Signal
 from antinoise.design.filters.bank import Bank
 from antinoise.design.fitting.timing import onset
 from antinoise.design.tuning.ears import CIRCULAR_S
-from antinoise.errors import InputError
+from antinoise.errors import InputError, about
 from antinoise.files.audio import load_audio
 from antinoise.files.importing.arranging import arranged, delayed
 from antinoise.files.importing.formats import holds_audio, read_contents
@@ -59,7 +59,7 @@ def import_plant(
     rates = {role: limits.checked_rate(one.sample_rate or rate) for role, one in picked.items()}
     paths = {role: _taps(one, role, rates[role], scales.get(role)) for role, one in picked.items()}
     starts = {role: one.timing.start for role, one in picked.items()}
-    try:
+    with about(" and ".join(one.origin for one in picked.values())):
         for role, one in picked.items():
             # No filter reaches either end of a long primary path, and `tune` wants it as it was measured.
             circular = role == "primary" and paths[role].shape[2] >= CIRCULAR_S * rates[role]
@@ -85,8 +85,6 @@ def import_plant(
         facts |= {name: value for name, value in given.items() if value is not None}
         facts |= paths
         return Plant(sample_rate=rate, **facts)
-    except InputError as error:
-        raise InputError(f"{' and '.join(one.origin for one in picked.values())}: {error}") from None
 
 
 def import_bank(
@@ -99,10 +97,8 @@ def import_bank(
         raise InputError(f"{one.origin} is at {one.sample_rate:g} Hz; design a bank for {rate} Hz instead")
     log.info(f"bank: {one.origin}.")
     filters = _taps(one, "bank", rate, scale)
-    try:
+    with about(one.origin):
         return Bank(delayed(filters, max(one.timing.start, 0)), rate)
-    except InputError as error:
-        raise InputError(f"{one.origin}: {error}") from None
 
 
 def import_signal(source: PathLike, *, sample_rate: float | None = None) -> Signal:
@@ -123,10 +119,8 @@ def import_signal(source: PathLike, *, sample_rate: float | None = None) -> Sign
         raise InputError(
             f"{one.origin} is at {one.sample_rate:g} Hz, not {rate}; the sample rates are unequal"
         )
-    try:
+    with about(one.origin):
         return Signal(samples.T if samples.shape[0] > samples.shape[-1] else samples, rate)
-    except InputError as error:
-        raise InputError(f"{one.origin}: {error}") from None
 
 
 def _common_rate(picked: list[Picked], sample_rate: float | None) -> int:
@@ -151,12 +145,10 @@ def _common_rate(picked: list[Picked], sample_rate: float | None) -> int:
 
 
 def _taps(one: Picked, role: str, rate: int, scale: Scale | None) -> Array:
-    try:
+    with about(one.origin):
         if one.values.dtype.kind == "c":
             return scaled(taps_from_spectrum(one.values, one.hz, rate), 1 if scale is None else scale, role)
         return one.values if one.ours and scale is None else scaled(one.values, scale, role)
-    except InputError as error:
-        raise InputError(f"{one.origin}: {error}") from None
 
 
 def _facts_beside(secondary: PathLike, paths: dict[str, Array], rate: int) -> dict[str, Any]:

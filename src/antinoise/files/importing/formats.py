@@ -5,7 +5,7 @@ from pathlib import Path
 from tokenize import TokenError
 
 from antinoise.acoustics.arrays import Array
-from antinoise.errors import InputError
+from antinoise.errors import InputError, about
 from antinoise.files.audio import load_audio
 from antinoise.files.importing import workbook
 from antinoise.files.importing.contents import Contents
@@ -38,7 +38,7 @@ def read_contents(path: Path) -> Contents:
     packed = head.startswith((b"PK\3\4", b"\xd0\xcf\x11\xe0"))
     is_workbook = packed and suffix in workbook.SUFFIXES
     archive = load_arrays(path) if (packed or suffix == ".npz") and not is_workbook else None
-    try:
+    with about(path):
         if is_workbook:
             return workbook.read_workbook(path)
         if archive is not None:
@@ -53,8 +53,6 @@ def read_contents(path: Path) -> Contents:
         if head.startswith(b"TDSm"):
             return read_tdms(path)
         return read_text(path)
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
 
 
 def _head(path: Path) -> bytes:

@@ -7,7 +7,7 @@ import numpy as np
 
 from antinoise import limits
 from antinoise.acoustics.arrays import Array, fit_length, real_array
-from antinoise.errors import InputError
+from antinoise.errors import InputError, about
 from antinoise.files.importing.columns import Column, table_contents
 from antinoise.files.importing.contents import Contents
 from antinoise.files.importing.formats import read_contents
@@ -57,7 +57,7 @@ def pick_from(
     contents: Contents, path: Path, name: str | None, usual: tuple[str, ...], sample_rate: int | None
 ) -> Picked:
     """`sample_rate` is what the user says of this file."""
-    try:
+    with about(path):
         picked = _pick(contents, str(path), name, usual)
         if sample_rate is not None:
             if not picked.timing.allows(sample_rate):
@@ -66,8 +66,6 @@ def pick_from(
         if picked.sample_rate is not None:
             limits.checked_rate(picked.sample_rate)
         return picked
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
 
 
 def _pick(contents: Contents, file: str, name: str | None, usual: tuple[str, ...]) -> Picked:
