@@ -7,7 +7,6 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from antinoise.acoustics.arrays import Array
 from antinoise.training.checkpoint import Checkpoint
 from antinoise.training.recipes import Recipe
 
@@ -18,7 +17,7 @@ REGRET_WEIGHT = 0.25
 
 def descend(
     network: nn.Sequential,
-    batch: Callable[[int], tuple[Array, Array]],
+    batch: Callable[[int], tuple[Tensor, Tensor]],
     recipe: Recipe,
     shortest_crop: int,
     seed: int,
@@ -51,13 +50,11 @@ def descend(
         # A small batch's statistics are noise, which the last stretch of accuracy cannot bear.
         network.train(not recipe.thorough or step < steps / 5)
         with torch.autocast(device.type, torch.bfloat16, halved):
-            hidden = network[:-1](torch.tensor(features[..., start : start + length], device=device))
+            hidden = network[:-1](features[..., start : start + length].contiguous())
         logits = network[-1](hidden)
         optimiser.param_groups[0]["lr"] = recipe.rate_at(step / steps)
         optimiser.zero_grad()
-        _loss(
-            logits, recipe.sharpness * torch.tensor(regrets, device=device), soft=not recipe.as_published
-        ).backward()
+        _loss(logits, recipe.sharpness * regrets, soft=not recipe.as_published).backward()
         optimiser.step()
         if time.monotonic() - saved_at >= SAVE_EVERY_S:
             checkpoint.save(step + 1, network, optimiser)

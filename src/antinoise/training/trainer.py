@@ -11,7 +11,6 @@ import numpy as np
 import torch
 
 from antinoise import limits
-from antinoise.acoustics.arrays import Array
 from antinoise.acoustics.plant import Plant
 from antinoise.acoustics.signal import Signal
 from antinoise.design.filters.bands import band_bank
@@ -33,7 +32,7 @@ from antinoise.training.export import to_onnx
 from antinoise.training.recipes import MOST_TRACKS, Recipe, preset
 from antinoise.training.tracks import Source, Track
 
-CACHE_BYTES = 2**30  # batches are kept for the next epoch if they all fit in this
+CPU_CACHE_BYTES = 2**30
 HIGHEST_WAVEFORM_RATE = 96_000  # a waveform network's memory grows with the samples in a frame
 _TRAINING, _TEST = 1, 2  # separate streams of random numbers, so that no test track was trained on
 
@@ -96,7 +95,8 @@ def train_selector(
         labeller = Labeller(labels, plant, bank)
     training, tests = sources(plant, labels, not recipe.as_published, recordings, recorded_share)
     training = near_borders(training, plant, labeller, recipe.borders)
-    model = _fresh_network(network, labels, bank, recipe, seed).to(_device(device))
+    device = _device(device)
+    model = _fresh_network(network, labels, bank, recipe, seed).to(device)
     rate, features = bank.sample_rate, networks.features_of(network)
     stamp = Stamp(network, labels, features, rate, rate, list(bank.filters.shape), sketch(bank).tolist())
     example = FEATURES[features](np.zeros((1, plant.references, rate)))
@@ -112,12 +112,16 @@ def train_selector(
     with whole_folder(out.parent):
         pass  # an unwritable folder is refused now, not after the training
 
-    @lru_cache(maxsize=None if recipe.epochs > 1 and recipe.tracks * example.nbytes <= CACHE_BYTES else 0)
-    def batch(number: int) -> tuple[Array, Array]:
+    # Making a batch takes far longer than a GPU's step, so the batches stay on the device if they all fit.
+    room = torch.cuda.mem_get_info()[0] // 2 if device == "cuda" else CPU_CACHE_BYTES
+
+    @lru_cache(maxsize=None if recipe.epochs > 1 and recipe.tracks * example.nbytes <= room else 0)
+    def batch(number: int) -> tuple[torch.Tensor, torch.Tensor]:
         rng = np.random.default_rng([seed, _TRAINING, number + 1])
         tracks = [training(rng) for _ in range(recipe.batch)]
         shown = np.array([FEATURES[features](track.samples) for track in tracks])
-        return shown, np.array([labeller.regrets(track) for track in tracks])
+        regrets = np.array([labeller.regrets(track) for track in tracks])
+        return torch.as_tensor(shown, device=device), torch.as_tensor(regrets, device=device)
 
     started = time.process_time()
     shortest_crop = 30 * networks.LAYOUTS[network].stride if features == "waveform" else example.shape[-1]
