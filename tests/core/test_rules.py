@@ -12,9 +12,17 @@ from numba.core import event
 import antinoise as an
 from antinoise.control.gfanc import GFANC
 from antinoise.native.compiler import _CompileNotice
+from antinoise.native.numbers import TINY
+from antinoise.studies.bench.suite import generated_noise, generated_rig
 
 TAPS = 41
 ALGORITHMS = [an.ModifiedFxLMS, an.FxAP, an.FxRLS, an.FrequencyFxLMS]
+
+
+def roughness(w):
+    """The gradient of half the sum of the squared differences between neighbouring taps."""
+    differences = np.diff(np.eye(TAPS), axis=0)
+    return (w.reshape(-1, TAPS) @ differences.T @ differences).ravel()
 
 
 class Equations:
@@ -27,6 +35,9 @@ class Equations:
         x, y = np.pad(x.astype(float), [(0, 0), (pad, 0)]), np.zeros((plant.speakers, pad + length))
         r = np.zeros((plant.microphones, plant.speakers, plant.references, pad + length))
         w, peak = np.zeros((plant.speakers, plant.references, TAPS)), 0.0
+
+        rate, means, excess = 1 / (1 + 0.03 * RATE), np.zeros(3), 1.0
+        gain, explained = (model.secondary**2).sum(), 2 * (model.primary**2).sum() / plant.references
 
         def through(paths, signals):
             return np.einsum("oit,it->o", paths, past(signals, paths.shape[2]))
@@ -42,7 +53,14 @@ class Equations:
             self.d = self.e + through(model.secondary, y)
             r[..., n] = np.einsum("mkt,jt->mkj", model.secondary, past(x, model.secondary.shape[2]))
             peak = max(peak * 0.5 ** (1 / (TAPS + model.secondary.shape[2])), x[:, n] @ x[:, n])
-            self.power = (self.r() ** 2).sum() + self.caution * TAPS * (model.secondary**2).sum() * peak
+            means += rate * (
+                [self.e @ self.e, gain * y[:, n] @ y[:, n], explained * x[:, n] @ x[:, n]] - means + TINY
+            )
+            left, made, allowed = means
+            excess = max((left - 100 * made) / (allowed + TINY), excess * (1 - 4 * rate), 1)
+            self.power = ((self.r() ** 2).sum() + self.caution * TAPS * gain * peak) * excess**2
+            share = left / (min(left + made / plant.speakers, allowed) + TINY)
+            self.penalty = 3 * max(1e-4 * RATE, 1) ** 2 * share**2 * (self.r() ** 2).sum() / w.size
             w += self.update(w.ravel(), n - pad).reshape(w.shape)
         return y[:, pad:]
 
@@ -60,8 +78,10 @@ class Projection(Equations):
     def update(self, w, n):
         self.ds = [self.d, *(self.ds[:2] if n else [0 * self.d] * 2)]
         rows = np.vstack([self.r(age) for age in range(3)])
-        ridge = 0.01 * self.power / len(self.d) * np.eye(len(rows))
-        return 0.1 * np.linalg.solve(rows @ rows.T + ridge, np.hstack(self.ds) - rows @ w) @ rows
+        delta, errors = 0.01 * self.power / len(self.d), np.hstack(self.ds) - rows @ w
+        step = 0.1 * np.linalg.solve(rows @ rows.T + delta * np.eye(len(rows)), errors) @ rows
+        smoothing = min(0.1 * 0.1 * 3**2 * self.penalty / (delta or 1), 0.25) if n % 3 == 2 else 0
+        return step - smoothing * roughness(w + step)
 
 
 class LeastSquares(Equations):
@@ -77,12 +97,16 @@ class LeastSquares(Equations):
             return 0 * w
         period, self.samples = 400 // (2 * size), self.samples + 1
         self.correlation *= 1 - 1 / 400
+        apart = np.zeros(size)
         if self.samples % period == 0:
             row, oldest = divmod((self.samples // period - 1) % size, TAPS)
             turn = row * TAPS + TAPS - 1 - oldest
             self.correlation[turn, turn] += 1e-4 * period * size
+            if oldest:
+                apart[turn : turn + 2] = np.sqrt(self.penalty * period * size) * np.array([1, -1])
+        r, d = np.vstack([r, apart]), np.append(self.d, 0)
         self.correlation += size / self.power * r.T @ r
-        return np.linalg.solve(self.correlation, size / self.power * (self.d - r @ w) @ r)
+        return np.linalg.solve(self.correlation, size / self.power * (d - r @ w) @ r)
 
 
 class Partitioned(Equations):
@@ -97,11 +121,14 @@ class Partitioned(Equations):
         dft = np.exp(-2j * np.pi * np.outer(np.arange(size), bins + 0.5) / size)
         spectra = np.array([self.signal(size, age) @ dft for age in range(0, TAPS, block)])
         floor = 0.03 * self.power * len(spectra) * block / TAPS
+        floor += self.penalty * len(spectra) * block * (2 * np.sin(np.pi * (bins + 0.5) / size)) ** 2
         now = block / size * (abs(spectra) ** 2).sum((0, 1, 2, 3)) + floor
         self.density = np.maximum(now, 0.8 * self.density + 0.2 * now) if n > block else now
         skirts = 0.6 ** (2 * block / size * abs(bins[:, None] - bins))
-        errors = np.transpose(self.es) @ dft[-block:] / (skirts * self.density).max(1)
-        steps = np.einsum("pmkjf,mf,tf->kjpt", spectra.conj(), errors, dft[:block].conj()).real * 2 / size
+        descent = np.einsum("pmkjf,mf->kjpf", spectra.conj(), np.transpose(self.es) @ dft[-block:])
+        rough = np.pad(roughness(w).reshape(-1, TAPS), [(0, 0), (0, -TAPS % block)])
+        descent -= self.penalty * block * rough.reshape(*descent.shape[:3], block) @ dft[:block]
+        steps = (descent / (skirts * self.density).max(1) @ dft[:block].conj().T).real * 2 / size
         return 0.2 * steps.reshape(*steps.shape[:2], -1)[..., :TAPS]
 
 
@@ -152,6 +179,27 @@ def test_other_sound_in_a_quiet_room_does_not_make_the_next_noise_louder(kind):
     bystander = an.Signal(0.03 * noise.std() * other, RATE)
     run = an.simulate(sound, plant, kind(plant, taps=64), bystander=bystander)
     assert run.diverged_at_s is None and np.abs(run.error).max() < 1.5 * np.abs(run.disturbance).max()
+
+
+@pytest.mark.parametrize("kind", ALGORITHMS)
+def test_a_resonance_of_the_primary_path_does_not_excuse_other_sound(kind):
+    plant, (hiss, other) = room(), np.random.default_rng(0).standard_normal((2, 2 * RATE))
+    ringing = 0.99 ** np.arange(300) * np.cos(2.5 * np.arange(300))
+    plant = plant.replace(primary=np.convolve(plant.primary[0, 0], np.eye(300)[0] + ringing))
+    noise = rumble(0.25).samples[0]
+    sound = an.Signal(np.r_[1e-4 * noise.std() * hiss, noise], RATE)
+    level = 1e-4 * noise.std() * np.abs(np.fft.rfft(plant.primary, 4096)).max()
+    run = an.simulate(sound, plant, kind(plant, taps=64), bystander=an.Signal(level * other, RATE))
+    onset = np.s_[:, 2 * RATE : 2 * RATE + RATE // 20]
+    assert run.error[onset].std() < 1.1 * run.disturbance[onset].std()
+
+
+@pytest.mark.parametrize("rig", range(3))
+@pytest.mark.parametrize("kind", [an.FxAP, an.FxRLS, an.FrequencyFxLMS])
+def test_a_speaker_that_is_a_little_late_does_not_make_a_whitening_rule_run_away(kind, rig):
+    model, noise = generated_rig(rig, 7, 16_000, "1x1x1")[1], generated_noise(rig, 7, 16_000, 1, 6)[1]
+    run = an.simulate(noise, model.with_latency(0.125), kind(model, taps=128))
+    assert run.diverged_at_s is None and run.reduction_db().min() > 0
 
 
 def test_rls_does_not_wind_up_beside_a_tone():

@@ -17,7 +17,7 @@ from antinoise.native.slots import implements
 _LEAST_POWER = 1e-22  # 1 / this, times the largest error, still fits in single precision
 _REGULARISER = 1e-7
 _STRAY_S = 0.03  # over which the errors and the references are compared
-_MARGIN = 2.0  # errors up to this many times the most that the model's primary path makes are not stray
+_MARGIN = 2.0  # errors up to this many times what the model's primary path makes are not stray
 _UNKNOWN_GAIN = 100.0  # in place of that path's, if the model has none
 _MOST_EXCESS = 1e4
 _OWN_SOUND = 100.0  # times what the model makes of the drive, is never stray: a runaway must not hide as such
@@ -46,6 +46,7 @@ class FilteredX(Rule):
         A rule that takes large steps gives a `caution` as its regulariser. It must hold back as a sound
         starts, while r still lags behind the error, and for a tone in a notch of the path, where the update's
         own sidebands are far louder than r. So large a beta must fade as soon as a sound has passed through.
+        It also learns more from other sound, so it trusts only the primary path's mean gain, not its peak.
         """
         super().__init__(wiring, blockwise=blockwise)
         control, secondary = self.control, self.secondary
@@ -57,9 +58,8 @@ class FilteredX(Rule):
             0.5 ** (1 / half_life),
         )
         self.stray_rate = 1 / (1 + _STRAY_S * wiring.sample_rate)
-        self.explained = _MARGIN * (
-            _UNKNOWN_GAIN if wiring.primary is None else _highest_gain(wiring.primary)
-        )
+        gain = _mean_gain if caution else _highest_gain
+        self.explained = _MARGIN * (_UNKNOWN_GAIN if wiring.primary is None else gain(wiring.primary))
 
     @property
     def weight_count(self) -> int:
@@ -74,6 +74,11 @@ class FilteredX(Rule):
     def modifying_macs(self) -> int:
         """For the modified errors."""
         return self.filtering_macs // self.control.references + self.secondary.outputs * self.weight_count
+
+
+def _mean_gain(paths: Array) -> float:
+    """In power, for white noise."""
+    return (paths**2).sum() / paths.shape[1]
 
 
 def _highest_gain(paths: Array) -> float:

@@ -10,14 +10,15 @@ import numpy as np
 
 from antinoise import limits
 from antinoise.control.sample.filter import filter_references, weights_of
-from antinoise.control.updates.filtered import FilteredX, follow_power
+from antinoise.control.updates.filtered import follow_power
 from antinoise.control.updates.rule import Wiring, adapt
+from antinoise.control.updates.whitening import Whitening, follow_penalty, set_roughness
 from antinoise.dsp.arithmetic import erase, set_scaled
 from antinoise.dsp.fft import Fft, invert, transform
 from antinoise.dsp.fir import at
 from antinoise.dsp.spectra import add_product, cross_power, shape
 from antinoise.native.compiler import compiled
-from antinoise.native.parts import Floats, Rows, Words, zeros
+from antinoise.native.parts import Floats, Rows, Words, aligned, zeros
 from antinoise.native.slots import implements
 
 _CAUTION = 4.0
@@ -26,7 +27,7 @@ _FALL = 0.2  # of the way to a lower power, at each update
 _SKIRT = 0.6  # of a bin's power, that the next which a partition can tell apart counts as having
 
 
-class Frequency(FilteredX):
+class Frequency(Whitening):
     fft: Fft
     length: Final[int]  # of a partition, and from one update to the next
     partitions: Final[int]
@@ -39,6 +40,8 @@ class Frequency(FilteredX):
     density: Floats  # r's power in each bin
     per_bin: Floats
     gradient: Rows
+    roughness: Floats  # what the penalty weighs each bin by
+    smoothing: Floats
 
     def __init__(self, wiring: Wiring, *, block: int) -> None:
         self.length = block
@@ -58,17 +61,20 @@ class Frequency(FilteredX):
             zeros(self.secondary.outputs, size),
         )
         self.density, self.per_bin, self.gradient = zeros(self.fft.bins), zeros(self.fft.bins), zeros(1, size)
+        self.roughness = aligned(2 - 2 * np.cos(2 * np.pi * self.fft.frequencies))
+        self.smoothing = zeros(self.control.taps)
 
     @property
     def macs(self) -> float:
         channels, microphones = len(self.filtered.samples), self.secondary.outputs
-        transforms = channels + microphones + self.partitions * channels // microphones
-        products = 6 * self.partitions * channels + 2 * microphones + 2
-        return self.filtering_macs + (transforms * self.fft.macs + products * self.fft.bins) / self.length
+        transforms = channels + microphones + 2 * self.partitions * channels // microphones
+        products = (6 + 2 / microphones) * self.partitions * channels + 2 * microphones + 3
+        update = transforms * self.fft.macs + products * self.fft.bins + 4 * self.weight_count
+        return self.filtering_macs + update / self.length
 
 
 @compiled
-def _normalise_errors(rule: Frequency, t: int, power: float) -> None:
+def _normalise_errors(rule: Frequency, t: int, power: float, penalty: float) -> None:
     """Take in the newest spectra of r, and turn `errors` into spectra with each bin's step in them."""
     fft, channels = rule.fft, len(rule.filtered.samples)
     rule.newest = (rule.newest + 1) % rule.partitions
@@ -80,7 +86,7 @@ def _normalise_errors(rule: Frequency, t: int, power: float) -> None:
     scale = rule.length / fft.size
     floor = _FLOOR * power * (rule.partitions * rule.length / rule.control.taps)
     for i in range(fft.bins):  # it rises at once, since a step that is too large is a burst
-        now = scale * rule.per_bin[i] + floor
+        now = scale * rule.per_bin[i] + floor + penalty * rule.partitions * rule.length * rule.roughness[i]
         rule.density[i] = max(now, rule.density[i] + _FALL * (now - rule.density[i]))
     # A partition smears a tone over its neighbours. With steps of their own, they would make it diverge.
     below, above = 0.0, 0.0
@@ -96,14 +102,19 @@ def _normalise_errors(rule: Frequency, t: int, power: float) -> None:
 
 
 @compiled
-def _update(rule: Frequency) -> None:
+def _update(rule: Frequency, penalty: float) -> None:
     control, gradient, microphones = rule.control, rule.gradient, rule.secondary.outputs
     weights = weights_of(control, control.current)
-    for partition in range(rule.partitions):
-        first = (rule.newest + rule.partitions - partition) % rule.partitions * microphones * len(weights)
-        last = control.taps - 1 - partition * rule.length
-        for row in range(len(weights)):
+    for row in range(len(weights)):
+        set_roughness(rule.smoothing, penalty * rule.length, weights[row], control.taps)
+        for partition in range(rule.partitions):
+            first = (rule.newest + rule.partitions - partition) % rule.partitions * microphones * len(weights)
+            last = control.taps - 1 - partition * rule.length
             erase(gradient)
+            for lag in range(min(rule.length, last + 1)):
+                gradient[0][lag] = -rule.smoothing[last - lag]
+            transform(rule.fft, gradient, gradient)
+            shape(gradient, rule.per_bin, gradient)
             for m in range(microphones):
                 r = rule.spectra[first + m * len(weights) + row]
                 add_product(gradient[0], 1.0, r, -1.0, rule.errors[m], rule.fft.bins)
@@ -115,12 +126,13 @@ def _update(rule: Frequency) -> None:
 @implements(adapt)
 def _adapt(rule: Frequency, errors: Floats, t: int, free: bool) -> None:
     power = follow_power(rule, errors, t)
+    penalty = follow_penalty(rule, errors, t)
     for m in range(rule.secondary.outputs if free else 0):
         rule.errors[m][rule.fft.size - rule.length + rule.filled] = errors[m]
     rule.filled += 1
     if rule.filled == rule.length:
-        _normalise_errors(rule, t, power)
-        _update(rule)
+        _normalise_errors(rule, t, power, penalty)
+        _update(rule, penalty if free else 0.0)
         erase(rule.errors)
         rule.filled = 0
         if t + 1 < rule.count:

@@ -3,7 +3,8 @@
 The inverse correlation matrix is kept as ``P = scale U' U``, which no rounding can make indefinite. Each
 sample is weighted by the inverse of r's recent power, so that the level drops out. Forgetting alone would
 let P grow without end wherever the noise has no energy, as beside a tone. So the weights take turns to be
-"measured" at the values that they have, which keeps a ridge on the correlation's diagonal.
+"measured" at the values that they have, which keeps a ridge on the correlation's diagonal. The penalty
+enters in the same turns, as a measurement of zero for the difference from the tap before.
 """
 
 import math
@@ -13,8 +14,9 @@ import numpy as np
 
 from antinoise import limits
 from antinoise.control.sample.filter import weights_of
-from antinoise.control.updates.filtered import FilteredX, follow_power, modified_error, recent, refilter_next
+from antinoise.control.updates.filtered import follow_power, modified_error, recent, refilter_next
 from antinoise.control.updates.rule import Wiring, adapt
+from antinoise.control.updates.whitening import Whitening, follow_penalty
 from antinoise.dsp.arithmetic import add_scaled, dot, fill, mix, set_scaled
 from antinoise.errors import InputError
 from antinoise.native.compiler import compiled
@@ -27,7 +29,7 @@ _RIDGE = 1e-4  # of the correlation's diagonal
 _ROUNDS = 2  # of the ridge through all weights, in one memory
 
 
-class Rls(FilteredX):
+class Rls(Whitening):
     growth: Final[float]  # 1 / lambda - 1
     ridge: Final[float]  # the regressor of a weight's turn
     period: Final[int]  # samples from one turn to the next
@@ -60,7 +62,7 @@ class Rls(FilteredX):
     @property
     def macs(self) -> float:
         size, microphones = self.weight_count, self.secondary.outputs
-        measuring = (microphones + 1 / self.period) * (3 * size + 1) * size
+        measuring = (microphones + 2 / self.period) * (3 * size + 1) * size
         return self.filtering_macs + self.modifying_macs + measuring + 2 * microphones * size
 
 
@@ -81,7 +83,16 @@ def _measure(rule: Rls) -> float:
 
 
 @compiled
-def _forget(rule: Rls) -> None:
+def _learn(rule: Rls, error: float) -> None:
+    """Take in `regressor`, and move the weights by the error that goes with it."""
+    weights, taps = weights_of(rule.control, rule.control.current), rule.control.taps
+    step = rule.step_size * error * _measure(rule)
+    for row in range(len(weights)):
+        add_scaled(weights[row], step, rule.gains[rule.slot][row * taps :], taps)
+
+
+@compiled
+def _forget(rule: Rls, penalty: float) -> None:
     size = len(rule.root)
     rule.scale += rule.growth * rule.scale
     if rule.scale > 4:  # a power of two moves into U with no rounding
@@ -93,6 +104,13 @@ def _forget(rule: Rls) -> None:
         fill(rule.regressor, 0.0, size)
         rule.regressor[rule.turn] = rule.ridge
         _measure(rule)
+        weights, taps = weights_of(rule.control, rule.control.current), rule.control.taps
+        if rule.turn % taps > 0:
+            w = weights[rule.turn // taps][rule.turn % taps - 1 :]
+            root = math.sqrt(penalty * rule.period * size)
+            rule.regressor[rule.turn - 1] = -root
+            rule.regressor[rule.turn] = root
+            _learn(rule, root * (w[0] - w[1]))
         rule.turn = (rule.turn + 1) % size
         rule.waited = 0
 
@@ -101,13 +119,11 @@ def _forget(rule: Rls) -> None:
 def _adapt(rule: Rls, errors: Floats, t: int, free: bool) -> None:
     control, weight = rule.control, math.sqrt(len(rule.root) / follow_power(rule, errors, t))
     weights, taps = weights_of(control, control.current), control.taps
+    penalty = follow_penalty(rule, errors, t) * weight * weight
     if free and rule.step_size > 0 and rule.power > 0:  # in silence there is nothing to forget for
-        _forget(rule)
+        _forget(rule, penalty)
         for m in range(rule.secondary.outputs):
             for row in range(len(weights)):
                 set_scaled(rule.regressor[row * taps :], weight, recent(rule, m, row, t), taps)
-            step = rule.step_size * weight * modified_error(rule, m, errors[m], t)
-            step *= _measure(rule)
-            for row in range(len(weights)):
-                add_scaled(weights[row], step, rule.gains[rule.slot][row * taps :], taps)
+            _learn(rule, weight * modified_error(rule, m, errors[m], t))
     refilter_next(rule, t)
