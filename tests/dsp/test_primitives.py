@@ -12,6 +12,7 @@ from antinoise.dsp.minimum_phase import MinimumPhase, earliest_responses
 from antinoise.dsp.noise import Noise, next_block
 from antinoise.native.compiler import compiled
 from antinoise.native.parts import Floats, Rows, aligned, zeros
+from antinoise.native.vectors import SPAN
 from antinoise.simulation.air.convolve import convolve_into
 
 SEEDS = st.integers(0, 999)
@@ -35,10 +36,16 @@ def test_dot_and_scaled_add(count, seed):
     np.testing.assert_allclose(a, expected, atol=1e-6)
 
 
-@given(outputs=st.sampled_from([32, 96]), taps=st.sampled_from([1, 31, 32, 33, 64, 100]), seed=SEEDS)
-def test_the_correlation(outputs, taps, seed):
-    out, coefficients, samples = random(seed, 3, 256)
-    expected = out + np.pad(np.correlate(samples, coefficients[:taps])[:outputs], (0, 256 - outputs))
+@given(
+    outputs=st.sampled_from([32, 96, 192]),
+    spans=st.integers(0, 1),
+    taps=st.sampled_from([1, 31, 32, 33, 48, 64, 100]),
+    seed=SEEDS,
+)
+def test_the_correlation(outputs, spans, taps, seed):
+    out, coefficients, samples = random(seed, 3, 384)
+    outputs += spans * SPAN
+    expected = out + np.pad(np.correlate(samples, coefficients[:taps])[:outputs], (0, 384 - outputs))
     fir.add_correlation(out, outputs, coefficients, taps, samples)
     np.testing.assert_allclose(out, expected, atol=1e-4)
 

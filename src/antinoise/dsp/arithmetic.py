@@ -2,7 +2,16 @@
 
 from antinoise.native.compiler import compiled, inlined, per_sample
 from antinoise.native.parts import Floats, Rows
-from antinoise.native.vectors import BLOCK, load_block, load_some, repeat_block, store, store_some, total
+from antinoise.native.vectors import (
+    BLOCK,
+    LANES,
+    load_block,
+    load_some,
+    repeat_block,
+    store,
+    store_some,
+    total,
+)
 
 
 @per_sample
@@ -24,7 +33,10 @@ def add_scaled(out: Floats, scale: float, values: Floats, count: int) -> None:
     for i in range(0, whole, BLOCK):
         store(out, i, load_block(out, i) + scale * load_block(values, i))
     rest = count - whole
-    if rest > 0:
+    if rest < LANES:  # a masked store is slow, and so is the next load of what it wrote
+        for i in range(whole, count):
+            out[i] += scale * values[i]
+    else:
         store_some(out[whole:], rest, load_some(out[whole:], rest) + scale * load_some(values[whole:], rest))
 
 
@@ -35,7 +47,10 @@ def set_scaled(out: Floats, scale: float, values: Floats, count: int) -> None:
     for i in range(0, whole, BLOCK):
         store(out, i, scale * load_block(values, i))
     rest = count - whole
-    if rest > 0:
+    if rest < LANES:
+        for i in range(whole, count):
+            out[i] = scale * values[i]
+    else:
         store_some(out[whole:], rest, scale * load_some(values[whole:], rest))
 
 

@@ -18,7 +18,7 @@ from antinoise.native.compiler import compiled, inlined
 from antinoise.native.parts import Floats, Part, Rows, aligned, zeros
 from antinoise.native.vectors import LANES, Vector, load, store, transpose_tile
 
-_LEAST_SIZE = 2 * LANES**2
+_LEAST_SIZE = 2 * 16**2  # one tile of the widest registers, so that results are the same on any processor
 
 
 class Fft(Part):

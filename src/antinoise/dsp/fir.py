@@ -13,6 +13,7 @@ from antinoise.native.compiler import compiled, inlined
 from antinoise.native.parts import Floats, Part, Rows, zeros
 from antinoise.native.vectors import (
     BLOCK,
+    LANES,
     SPAN,
     Span,
     load_block,
@@ -74,51 +75,85 @@ def at(line: Line, channel: int, t: int) -> Floats:
 
 
 @inlined
-def _add_four_taps(sums: Span, coefficients: Floats, samples: Span, later: Span) -> Span:
-    sums += coefficients[0] * samples
-    sums += coefficients[_QUARTER] * slide(samples, later, 1)
-    sums += coefficients[2 * _QUARTER] * slide(samples, later, 2)
-    return sums + coefficients[3 * _QUARTER] * slide(samples, later, 3)
+def _add_two_taps(sums: Span, coefficients: Floats, samples: Floats, start: int) -> Span:
+    span, later = load_span(samples, start), load_span(samples, start + SPAN)
+    return sums + coefficients[0] * span + coefficients[LANES] * slide(span, later, 2)
 
 
 @inlined
-def _add_one_span_of_taps(out: Floats, outputs: int, coefficients: Floats, samples: Floats) -> None:
-    for i in range(0, _QUARTER, 2):
-        even, odd = load_span(samples, i), load_span(samples, i + 1)
-        for t in range(0, outputs, SPAN):
-            later_even, later_odd = load_span(samples, t + i + SPAN), load_span(samples, t + i + 1 + SPAN)
-            sums = _add_four_taps(load_span(out, t), coefficients[i:], even, later_even)
-            store(out, t, _add_four_taps(sums, coefficients[i + 1 :], odd, later_odd))
-            even, odd = later_even, later_odd
+def _add_four_spans(out: Floats, coefficients: Floats, taps: int, samples: Floats) -> None:
+    """For whole blocks of taps. Taps a register apart share their samples, with no shuffling."""
+    first, second = load_span(out, 0), load_span(out, SPAN)
+    third, fourth = load_span(out, 2 * SPAN), load_span(out, 3 * SPAN)
+    for block in range(0, taps, BLOCK):
+        for phase in range(LANES):
+            for i in range(0, BLOCK, SPAN):
+                some, x = coefficients[block + phase + i :], samples[block + phase + i :]
+                first = _add_two_taps(first, some, x, 0)
+                second = _add_two_taps(second, some, x, SPAN)
+                third = _add_two_taps(third, some, x, 2 * SPAN)
+                fourth = _add_two_taps(fourth, some, x, 3 * SPAN)
+    store(out, 0, first)
+    store(out, SPAN, second)
+    store(out, 2 * SPAN, third)
+    store(out, 3 * SPAN, fourth)
+
+
+@inlined
+def _add_two_spans(out: Floats, coefficients: Floats, taps: int, samples: Floats) -> None:
+    """Likewise, for whole spans of taps. Each span has two sums, which hides the adder's latency."""
+    first, second = load_span(out, 0), load_span(out, SPAN)
+    first_odd, second_odd = repeat_span(0.0), repeat_span(0.0)
+    for phase in range(LANES):
+        span, later, i = load_span(samples, phase), load_span(samples, phase + SPAN), 0
+        while i < taps:
+            last, some = load_span(samples[phase:], i + 2 * SPAN), coefficients[phase + i :]
+            first += some[0] * span
+            second += some[0] * later
+            first_odd += some[LANES] * slide(span, later, 2)
+            second_odd += some[LANES] * slide(later, last, 2)
+            span, later, i = later, last, i + SPAN
+    store(out, 0, first + first_odd)
+    store(out, SPAN, second + second_odd)
+
+
+@inlined
+def _add_one_span(out: Floats, coefficients: Floats, taps: int, samples: Floats) -> None:
+    """Likewise, with four sums. Taps a quarter of a span apart share their samples, by shuffling them."""
+    first, second, third, fourth = load_span(out, 0), repeat_span(0.0), repeat_span(0.0), repeat_span(0.0)
+    for phase in range(_QUARTER):
+        span, i = load_span(samples, phase), 0
+        while i < taps:
+            later, some = load_span(samples[phase:], i + SPAN), coefficients[phase + i :]
+            first += some[0] * span
+            second += some[_QUARTER] * slide(span, later, 1)
+            third += some[2 * _QUARTER] * slide(span, later, 2)
+            fourth += some[3 * _QUARTER] * slide(span, later, 3)
+            span, i = later, i + SPAN
+    store(out, 0, first + second + (third + fourth))
 
 
 @compiled
 def add_correlation(out: Floats, outputs: int, coefficients: Floats, taps: int, samples: Floats) -> None:
     """``out[t] += sum(coefficients[i] * samples[t + i])`` for t below `outputs`, rounded up to spans.
 
-    Loads set the pace, and one that straddles two cache lines counts twice. So taps a quarter of a span apart
-    take their samples from the same two spans, in registers. That reads up to 8 samples more than it uses.
+    Loads set the pace, and one that straddles two cache lines counts twice. So as many outputs as fit stay in
+    registers, and several taps share each load. That reads up to half a span of samples more than it uses.
     """
-    if taps == BLOCK and outputs > BLOCK:
-        for i in range(0, BLOCK, SPAN):
-            _add_one_span_of_taps(out, outputs, coefficients[i:], samples[i:])
-        return
-    whole = taps - taps % SPAN
-    for t in range(0, outputs, SPAN):
-        first, second = load_span(out, t), repeat_span(0.0)  # four sums hide the adder's latency
-        third, fourth = repeat_span(0.0), repeat_span(0.0)
-        for phase in range(_QUARTER):
-            span, i = load_span(samples, t + phase), 0
-            while i < whole:
-                later, some = load_span(samples[t + phase :], i + SPAN), coefficients[phase + i :]
-                first += some[0] * span
-                second += some[_QUARTER] * slide(span, later, 1)
-                third += some[2 * _QUARTER] * slide(span, later, 2)
-                fourth += some[3 * _QUARTER] * slide(span, later, 3)
-                span, i = later, i + SPAN
+    whole, t = taps - taps % SPAN, 0
+    while outputs - t > 3 * SPAN and whole % BLOCK == 0:
+        _add_four_spans(out[t:], coefficients, whole, samples[t:])
+        t += 4 * SPAN
+    while outputs - t > SPAN:
+        _add_two_spans(out[t:], coefficients, whole, samples[t:])
+        t += 2 * SPAN
+    if t < outputs:
+        _add_one_span(out[t:], coefficients, whole, samples[t:])
+    for t in range(0, outputs if whole < taps else 0, SPAN):
+        rest = load_span(out, t)
         for i in range(whole, taps):
-            first += coefficients[i] * load_span(samples, t + i)
-        store(out, t, first + second + (third + fourth))
+            rest += coefficients[i] * load_span(samples, t + i)
+        store(out, t, rest)
 
 
 @inlined

@@ -15,11 +15,11 @@ from numba.core.registry import cpu_target
 
 from antinoise.native.lowering import apart, api, floats, register_value
 
-LANES: Final = 16  # for whole arrays, whose lengths are multiples of this
 BLOCK: Final = 32  # for blocks of samples
 _FEATURES = cpu_target.target_context.codegen().magic_tuple()[2].split(",")
-# Two of the processor's registers, for a routine that needs all of them and must not spill.
-SPAN: Final = 32 if "+avx512f" in _FEATURES else 16 if "+avx" in _FEATURES else 8
+# One of the processor's registers, for whole arrays, whose lengths are multiples of 16. More would spill.
+LANES: Final = 16 if "+avx512f" in _FEATURES else 8 if "+avx" in _FEATURES else 4
+SPAN: Final = 2 * LANES
 
 
 class _VectorType(types.Type):
