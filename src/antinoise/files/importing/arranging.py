@@ -7,6 +7,7 @@ import numpy as np
 from antinoise import limits
 from antinoise.acoustics.arrays import Array, fit_length
 from antinoise.errors import InputError
+from antinoise.files.importing.formats import Reader, read_contents
 from antinoise.files.importing.patterns import pick_each, places
 from antinoise.files.importing.picking import Picked, pick
 from antinoise.files.source import PathLike
@@ -26,15 +27,15 @@ _SHORT_NAMES = {
 }
 
 
-def arranged(source: PathLike, role: str, axes: str | None) -> Picked:
+def arranged(source: PathLike, role: str, axes: str | None, read: Reader = read_contents) -> Picked:
     """What `source` names, with the `AXES` of its role. With a pattern, `axes` are those of each file."""
     usual = ("filters",) if role == "bank" else (role, "path")
     outer, stated = _axis_names(places(source)), _axis_names((axes or "").replace(",", " ").split())
     inner = [name for name in stated if name not in outer]
     if not outer:
-        one = pick(source, usual)
+        one = pick(source, usual, read)
         return _in_order(one, role, inner or _evident_axes(one, role, outer))
-    found, counts = pick_each(source, usual)
+    found, counts = pick_each(source, usual, read)
     each = [_in_order(one, role, inner or _evident_axes(one, role, outer)) for one in found]
     first = each[0]
     for one in each:

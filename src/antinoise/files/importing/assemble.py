@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -54,7 +55,8 @@ def import_plant(
     for role in (role for role, source in sources.items() if source is None):
         if axes.get(role) or scales.get(role) is not None:
             raise InputError(f"the axes or scale of a {role} path are given, and no --{role}; add it")
-    picked = {role: arranged(s, role, axes.get(role)) for role, s in sources.items() if s is not None}
+    read = lru_cache(1)(read_contents)  # the paths often share a file
+    picked = {role: arranged(s, role, axes.get(role), read) for role, s in sources.items() if s is not None}
     rate = _common_rate(list(picked.values()), sample_rate)
     rates = {role: limits.checked_rate(one.sample_rate or rate) for role, one in picked.items()}
     paths = {role: _taps(one, role, rates[role], scales.get(role)) for role, one in picked.items()}

@@ -12,9 +12,11 @@ from antinoise.errors import InputError
 Cell = int | float | complex | str  # an int was written without decimals, and an empty cell is ""
 
 _SEPARATORS = ("\t", ";", "|", ",", None)  # None is any run of spaces
+_MOST_LINES_JUDGED = 4000  # for the separator and the decimal mark, evenly spread
 _UNSIGNED = r"(?:\d+(?:\.\d*)?|\.\d+)(?:[ed][-+]?\d+)?"
 _NUMBER = rf"[-+]?{_UNSIGNED}|\(?(?:[-+]?{_UNSIGNED} ?(?=[-+]))?[-+]? ?{_UNSIGNED}[ij]\)?"
 _NUMBERS = {mark: re.compile(_NUMBER.replace(r"\.", f"[{mark}]"), re.I | re.ASCII) for mark in ".,"}
+_DECIMAL = re.compile(r"-?\d+\.\d+(?:[eE][-+]\d+)?", re.ASCII)
 _DIGIT = re.compile(r"\d")
 _WORDS_OR_DATE = re.compile(r"[^\W\d]{2}|\d:\d|\d([-/])\d\d?\1\d|(?<![\d.])\d+\.\d+\.\d")
 
@@ -27,11 +29,13 @@ class Row(NamedTuple):
 
     @property
     def numbers(self) -> int:
-        return sum(not isinstance(cell, str) for cell in self.cells)
+        return len(self.cells) - list(map(type, self.cells)).count(str)
 
     @property
     def labels(self) -> int:
         """How many cells come before the numbers, up to the last that holds text."""
+        if self.cells and not isinstance(self.cells[0], str):
+            return 0
         before = takewhile(lambda cell: isinstance(cell, str), self.cells)
         return max((at + 1 for at, cell in enumerate(before) if cell), default=0)
 
@@ -56,7 +60,7 @@ def split_rows(text: str, separators: Sequence[str | None] = _SEPARATORS) -> lis
         Row(number, line, [parse(cell, mark) for cell in split(line, separator)], separator)
         for number, line in enumerate(lines, 1)
     )
-    return [row for row in rows if row.opening or row.text.strip() == '""']
+    return [row for row in rows if row.cells.count("") < len(row.cells) or row.text.strip() == '""']
 
 
 def split(line: str, separator: str | None) -> list[str]:
@@ -67,6 +71,8 @@ def split(line: str, separator: str | None) -> list[str]:
 
 
 def parse(cell: str, mark: str = ".") -> Cell:
+    if mark == "." and _DECIMAL.fullmatch(cell):  # nearly every cell of a long table
+        return float(cell)
     if not _NUMBERS[mark].fullmatch(cell):
         return cell
     if len(cell) < 16 and cell.lstrip("+-").isdigit():
@@ -77,11 +83,12 @@ def parse(cell: str, mark: str = ".") -> Cell:
 
 def _dialect(lines: list[str], separators: Sequence[str | None]) -> tuple[str | None, str]:
     """The separator and decimal mark under which the most digits belong to numbers."""
-    plain = [line.strip() for line in lines if not _WORDS_OR_DATE.search(line) and _DIGIT.search(line)]
+    some = lines[:: len(lines) // _MOST_LINES_JUDGED + 1]
+    plain = _plain(some)
     # Rows with labels have words too, and titles have digits, but far fewer.
-    digits_in = [len(_DIGIT.findall(line[:4000])) for line in lines]
+    digits_in = [len(_DIGIT.findall(line[:4000])) for line in some]
     most = max(digits_in, default=0)
-    fullest = [line for line, count in zip(lines, digits_in, strict=True) if 2 * count > most]
+    fullest = [line for line, count in zip(some, digits_in, strict=True) if 2 * count > most]
     source = plain if 4 * sum(map(len, plain)) > sum(digits_in) else fullest
     sample = [line[:4000] for line in source[:: len(source) // 400 + 1]]
     found = {
@@ -92,6 +99,7 @@ def _dialect(lines: list[str], separators: Sequence[str | None]) -> tuple[str | 
     digits = {dialect: sum(map(str.isdigit, "".join(cells))) for dialect, cells in found.items()}
     separator, mark = max(digits, key=digits.__getitem__)
     if mark == "," and separator != "," and digits.get((",", ".")) == digits[separator, mark]:
+        plain = _plain(lines)
         heading = lines[max([line.strip() for line in lines].index(plain[0]) - 1, 0)] if plain else ""
         if _comma_separates([line.split(",") for line in plain], heading):
             return ",", "."
@@ -102,6 +110,10 @@ def _dialect(lines: list[str], separators: Sequence[str | None]) -> tuple[str | 
             "save the numbers without thousands separators, or with another number of decimals"
         )
     return separator, mark
+
+
+def _plain(lines: list[str]) -> list[str]:
+    return [line.strip() for line in lines if not _WORDS_OR_DATE.search(line) and _DIGIT.search(line)]
 
 
 def _comma_separates(pairs: list[list[str]], heading: str) -> bool:

@@ -1,5 +1,6 @@
 """Opening a file of any known format."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from tokenize import TokenError
@@ -20,6 +21,9 @@ from antinoise.files.source import readable_file
 from antinoise.files.stored import load_arrays, read_array
 
 _AUDIO = (".wav", ".flac", ".ogg", ".mp3", ".aif", ".aiff", ".w64", ".caf", ".m4a", ".aac", ".sph", ".voc")
+
+
+Reader = Callable[[Path], Contents]
 
 
 def holds_audio(path: Path) -> bool:

@@ -9,7 +9,7 @@ from pathlib import Path
 from antinoise import limits
 from antinoise.errors import InputError
 from antinoise.files.importing.contents import Contents
-from antinoise.files.importing.formats import read_contents
+from antinoise.files.importing.formats import Reader
 from antinoise.files.importing.picking import Picked, pick_from
 from antinoise.files.source import PathLike, is_file, split_rate, split_source
 
@@ -30,12 +30,12 @@ def source_files(source: PathLike) -> list[Path]:
     return [path.parent / name for name, _ in _matches(path.name, names)]
 
 
-def pick_each(source: PathLike, usual: tuple[str, ...]) -> tuple[list[Picked], list[int]]:
+def pick_each(source: PathLike, usual: tuple[str, ...], read: Reader) -> tuple[list[Picked], list[int]]:
     """All that the pattern matches, with the last of its `places` counting fastest, and each one's count."""
     path, name = split_source(source)
     axes, found = places(source), {}
     for file in source_files(source):
-        contents, wanted, numbers = read_contents(file), name or "", _matches(path.name, [file.name])[0][1]
+        contents, wanted, numbers = read(file), name or "", _matches(path.name, [file.name])[0][1]
         for axis, number in numbers.items():
             wanted = wanted.replace(f"{{{axis}}}", number)
         names = _names(contents) if places(wanted) else []

@@ -10,7 +10,7 @@ from antinoise.acoustics.arrays import Array, fit_length, real_array
 from antinoise.errors import InputError, about
 from antinoise.files.importing.columns import Column, table_contents
 from antinoise.files.importing.contents import Contents
-from antinoise.files.importing.formats import read_contents
+from antinoise.files.importing.formats import Reader, read_contents
 from antinoise.files.importing.recursive import impulse_response
 from antinoise.files.importing.timing import Timing
 from antinoise.files.source import PathLike, split_rate, split_source
@@ -43,14 +43,14 @@ class Picked:
         return self.timing.sample_rate
 
 
-def pick(source: PathLike, usual: tuple[str, ...] = ()) -> Picked:
+def pick(source: PathLike, usual: tuple[str, ...] = (), read: Reader = read_contents) -> Picked:
     """The array that `source` names.
 
     NAME is a variable, a column's heading or position, several columns with commas between them, or
     ``NUMERATOR/DENOMINATOR``. Without it, the file must hold one array, or one with a `usual` name.
     """
     path, name = split_source(source)
-    return pick_from(read_contents(path), path, name, usual, split_rate(source)[1])
+    return pick_from(read(path), path, name, usual, split_rate(source)[1])
 
 
 def pick_from(

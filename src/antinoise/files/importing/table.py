@@ -54,7 +54,8 @@ def _down_columns(body: list[Row], numeric: list[int], names: Sequence[str]) -> 
     """It refuses what would put a value in the wrong column, or at the wrong time."""
     # Columns may end one by one, unless only spaces tell them apart.
     needed = 0 if body[0].separator else numeric[-1]
-    for row in reversed(body):
+    ragged = any(len(row.cells) <= numeric[-1] for row in body)
+    for row in reversed(body) if ragged else ():
         needed = max([needed, *(at for at in numeric if row.cell(at) != "")])
         if len(row.cells) <= needed:
             raise InputError(f"line {row.line}: a value is missing, or another line has too many; correct it")
