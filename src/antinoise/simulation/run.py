@@ -49,7 +49,8 @@ class Run(Pictured):
         """The result in a few words."""
         if self.diverged_at_s is not None:
             step = self.stable_step_size
-            remedy = f"a step size of {step:g} holds" if step else "check the model and its polarity"
+            causes = "check the model's polarity, and whether so many taps can cancel this noise"
+            remedy = f"a step size of {step:g} holds" if step else f"no smaller step helps, so {causes}"
             return f"diverged at {self.diverged_at_s:.2f} s; {remedy}"
         mean = self.mean_reduction_db
         return "silent" if mean is None else f"{mean:.1f} dB mean reduction"
