@@ -52,7 +52,7 @@ def test_the_filter_for_a_narrow_spectrum_solves_its_equations(seed):
     assert errors[0] == pytest.approx(errors[1], rel=0.01)
 
 
-@pytest.mark.parametrize("weights_a_step", [1e-3, 50])
+@pytest.mark.parametrize("weights_a_step", [1e-3, 70])
 @pytest.mark.parametrize("seed", [0, 3, 9])
 def test_a_recursion_that_is_cut_short_ends_as_well(monkeypatch, seed, weights_a_step):
     """With the second cost of a step, the whole recursion soon takes over."""

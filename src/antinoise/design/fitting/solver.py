@@ -22,9 +22,9 @@ Operator = Callable[[Array], Array]
 
 _LOADINGS = (0, *np.logspace(-12, 0, 7))  # of the diagonal, tried in turn until the recursion holds
 _MOST_ITERATIONS = 500
-_LARGE = 2**31  # taps^2 x channels^3: the recursion then takes a fifth of a second
-_SHORTER = 4  # times
-_WEIGHTS_A_STEP = 50  # the recursion costs as much as one step for every so many unknowns
+_LARGE = 2**26  # taps^2 x channels^3: the recursion then takes some 40 ms, unless it is the one for one channel
+_SHORTER = 3  # times
+_WEIGHTS_A_STEP = 70  # the recursion costs as much as one step for every so many unknowns
 _SETTLED = 1e-5  # the share of the remaining error that a further step must promise to remove
 _RESOLVED = 1e-9  # an error below this share of the energy is mostly rounding
 # A fit is in doubt if its error, while above this share, fell to that share in its last quarter of steps.
@@ -43,7 +43,7 @@ class Solver:
         taps, channels, _ = correlation.shape
         check_size(taps, channels)
         self._correlation, self._normal = correlation, normal or _product(correlation)
-        large = taps**2 * channels**3 >= _LARGE
+        large = channels > 1 and taps**2 * channels**3 >= _LARGE
         self._inverse = _sound_inverse(correlation, math.ceil(taps / _SHORTER) if large else taps)
         self._steps_left = taps * channels / _WEIGHTS_A_STEP if large else math.inf
 
