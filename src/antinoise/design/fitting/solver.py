@@ -22,7 +22,9 @@ Operator = Callable[[Array], Array]
 
 _LOADINGS = (0, *np.logspace(-12, 0, 7))  # of the diagonal, tried in turn until the recursion holds
 _MOST_ITERATIONS = 500
-_LARGE = 2**26  # taps^2 x channels^3: the recursion then takes some 40 ms, unless it is the one for one channel
+_LARGE = (
+    2**26
+)  # taps^2 x channels^3: the recursion then takes some 40 ms, unless it is the one for one channel
 _SHORTER = 3  # times
 _WEIGHTS_A_STEP = 70  # the recursion costs as much as one step for every so many unknowns
 _SETTLED = 1e-5  # the share of the remaining error that a further step must promise to remove
