@@ -1,4 +1,4 @@
-"""The figures in docs/tune.md, on the measured earbuds in ANTINOISE_DATA. About four minutes."""
+"""The figures in docs/tune.md, on the measured earbuds in ANTINOISE_DATA. About ten minutes."""
 
 import os
 import time

@@ -1,4 +1,4 @@
-"""Two checks on the figures that `tune` predicts, on the earbuds in ANTINOISE_DATA. About two minutes."""
+"""Two checks on the figures that `tune` predicts, on the earbuds in ANTINOISE_DATA. About three minutes."""
 
 import os
 import time
