@@ -1,11 +1,12 @@
-"""The standard algorithms: ``python benchmarks/algorithms.py [reduction | peers | own]...``.
+"""The standard algorithms: ``python benchmarks/algorithms.py [reduction | quiet | peers | own]...``.
 
-`reduction` needs the measured data, and `peers` the ``bench`` extra. Times are processor times.
+`reduction` and `quiet` need the measured data, and `peers` the ``bench`` extra. Times are processor times.
 """
 
 import sys
 import time
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -39,6 +40,28 @@ def reduction():
         yield an.macs_per_sample(kind(headphone, taps=256))
 
     table(["Controller", *rigs, "Multiply-accumulates"], map(row, (*ADAPTIVE, an.Fixed, an.Generated)))
+
+
+def quiet():
+    """How much louder than with control off a noise starts, after 2 s of other sound in a quiet room."""
+    import real
+
+    def onsets(kind):
+        for seed, plant in product(SEEDS, (real.headphone(), real.duct())):
+            other, sound = real.medley(seed, clips=2).samples.reshape(2, -1)[:, :32_000]
+            hiss = 1e-5 * np.random.default_rng(seed).standard_normal(32_000)
+            reference = an.Signal(np.r_[hiss, sound[:8000]], 16_000)
+            for level_db in range(10, 60, 10):
+                heard = np.pad(1e-5 * 10 ** (level_db / 20) * other / other.std(), (0, 8000))
+                run = an.simulate(reference, plant, kind(plant, taps=256), bystander=an.Signal(heard, 16_000))
+                on, off = (
+                    each[0, 32_000:].reshape(-1, 160).std(1).max() for each in (run.error, run.disturbance)
+                )
+                yield 20 * np.log10(on / off)
+
+    table(
+        ["Controller", "Worst dB"], ((f"`{kind.__name__}`", f"{max(onsets(kind)):.1f}") for kind in ADAPTIVE)
+    )
 
 
 def in_turn(*jobs, rounds=7):
@@ -115,5 +138,5 @@ def own():
 
 
 if __name__ == "__main__":
-    for name in sys.argv[1:] or ["reduction", "peers", "own"]:
-        {"reduction": reduction, "peers": peers, "own": own}[name]()
+    for name in sys.argv[1:] or ["reduction", "quiet", "peers", "own"]:
+        {"reduction": reduction, "quiet": quiet, "peers": peers, "own": own}[name]()

@@ -21,7 +21,7 @@ ALGORITHMS = [an.ModifiedFxLMS, an.FxAP, an.FxRLS, an.FrequencyFxLMS]
 
 def roughness(w):
     """The gradient of half the sum of the squared differences between neighbouring taps."""
-    differences = np.diff(np.eye(TAPS), axis=0)
+    differences = np.eye(TAPS)[:-1] - 0.75 * np.eye(TAPS)[1:]
     return (w.reshape(-1, TAPS) @ differences.T @ differences).ravel()
 
 
@@ -103,7 +103,7 @@ class LeastSquares(Equations):
             turn = row * TAPS + TAPS - 1 - oldest
             self.correlation[turn, turn] += 1e-4 * period * size
             if oldest:
-                apart[turn : turn + 2] = np.sqrt(self.penalty * period * size) * np.array([1, -1])
+                apart[turn : turn + 2] = np.sqrt(self.penalty * period * size) * np.array([1, -0.75])
         r, d = np.vstack([r, apart]), np.append(self.d, 0)
         self.correlation += size / self.power * r.T @ r
         return np.linalg.solve(self.correlation, size / self.power * (d - r @ w) @ r)
@@ -121,7 +121,7 @@ class Partitioned(Equations):
         dft = np.exp(-2j * np.pi * np.outer(np.arange(size), bins + 0.5) / size)
         spectra = np.array([self.signal(size, age) @ dft for age in range(0, TAPS, block)])
         floor = 0.03 * self.power * len(spectra) * block / TAPS
-        floor += self.penalty * len(spectra) * block * (2 * np.sin(np.pi * (bins + 0.5) / size)) ** 2
+        floor += self.penalty * len(spectra) * block * abs(1 - 0.75 * dft[1]) ** 2
         now = block / size * (abs(spectra) ** 2).sum((0, 1, 2, 3)) + floor
         self.density = np.maximum(now, 0.8 * self.density + 0.2 * now) if n > block else now
         skirts = 0.6 ** (2 * block / size * abs(bins[:, None] - bins))
@@ -181,7 +181,7 @@ def test_other_sound_in_a_quiet_room_does_not_make_the_next_noise_louder(kind):
     assert run.diverged_at_s is None and np.abs(run.error).max() < 1.5 * np.abs(run.disturbance).max()
 
 
-@pytest.mark.parametrize("kind", ALGORITHMS)
+@pytest.mark.parametrize("kind", [an.FxNLMS, *ALGORITHMS])
 def test_a_resonance_of_the_primary_path_does_not_excuse_other_sound(kind):
     plant, (hiss, other) = room(), np.random.default_rng(0).standard_normal((2, 2 * RATE))
     ringing = 0.99 ** np.arange(300) * np.cos(2.5 * np.arange(300))

@@ -60,7 +60,7 @@ def _smooth(rule: Affine, step: float, t: int) -> None:
     """Step down the penalty's gradient. A quarter removes the highest frequency, and more would overshoot."""
     weights, taps = weights_of(rule.control, rule.control.current), rule.control.taps
     for row in range(len(weights)):
-        set_roughness(rule.smoothing, min(step, 0.25), weights[row], taps)
+        set_roughness(rule, rule.smoothing, min(step, 0.25), weights[row])
         add_scaled(weights[row], -1.0, rule.smoothing, taps)
         for i in range(len(rule.products)):
             rule.errors[i] += dot(rule.smoothing, _column(rule, i, row, t), taps)

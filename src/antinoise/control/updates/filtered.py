@@ -46,7 +46,6 @@ class FilteredX(Rule):
         A rule that takes large steps gives a `caution` as its regulariser. It must hold back as a sound
         starts, while r still lags behind the error, and for a tone in a notch of the path, where the update's
         own sidebands are far louder than r. So large a beta must fade as soon as a sound has passed through.
-        It also learns more from other sound, so it trusts only the primary path's mean gain, not its peak.
         """
         super().__init__(wiring, blockwise=blockwise)
         control, secondary = self.control, self.secondary
@@ -58,8 +57,7 @@ class FilteredX(Rule):
             0.5 ** (1 / half_life),
         )
         self.stray_rate = 1 / (1 + _STRAY_S * wiring.sample_rate)
-        gain = _mean_gain if caution else _highest_gain
-        self.explained = _MARGIN * (_UNKNOWN_GAIN if wiring.primary is None else gain(wiring.primary))
+        self.explained = _MARGIN * (_UNKNOWN_GAIN if wiring.primary is None else _mean_gain(wiring.primary))
 
     @property
     def weight_count(self) -> int:
@@ -77,13 +75,8 @@ class FilteredX(Rule):
 
 
 def _mean_gain(paths: Array) -> float:
-    """In power, for white noise."""
+    """In power, for white noise. The gain at a resonance would excuse other sound at every frequency."""
     return (paths**2).sum() / paths.shape[1]
-
-
-def _highest_gain(paths: Array) -> float:
-    """In power, at any frequency."""
-    return (np.abs(np.fft.rfft(paths, 2 * paths.shape[2])) ** 2).sum((0, 1)).max()
 
 
 @inlined

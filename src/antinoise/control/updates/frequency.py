@@ -61,7 +61,7 @@ class Frequency(Whitening):
             zeros(self.secondary.outputs, size),
         )
         self.density, self.per_bin, self.gradient = zeros(self.fft.bins), zeros(self.fft.bins), zeros(1, size)
-        self.roughness = aligned(2 - 2 * np.cos(2 * np.pi * self.fft.frequencies))
+        self.roughness = aligned(abs(1 - self.likeness * np.exp(2j * np.pi * self.fft.frequencies)) ** 2)
         self.smoothing = zeros(self.control.taps)
 
     @property
@@ -106,7 +106,7 @@ def _update(rule: Frequency, penalty: float) -> None:
     control, gradient, microphones = rule.control, rule.gradient, rule.secondary.outputs
     weights = weights_of(control, control.current)
     for row in range(len(weights)):
-        set_roughness(rule.smoothing, penalty * rule.length, weights[row], control.taps)
+        set_roughness(rule, rule.smoothing, penalty * rule.length, weights[row])
         for partition in range(rule.partitions):
             first = (rule.newest + rule.partitions - partition) % rule.partitions * microphones * len(weights)
             last = control.taps - 1 - partition * rule.length

@@ -108,9 +108,9 @@ def _forget(rule: Rls, penalty: float) -> None:
         if rule.turn % taps > 0:
             w = weights[rule.turn // taps][rule.turn % taps - 1 :]
             root = math.sqrt(penalty * rule.period * size)
-            rule.regressor[rule.turn - 1] = -root
+            rule.regressor[rule.turn - 1] = -root * rule.likeness
             rule.regressor[rule.turn] = root
-            _learn(rule, root * (w[0] - w[1]))
+            _learn(rule, root * (rule.likeness * w[0] - w[1]))
         rule.turn = (rule.turn + 1) % size
         rule.waited = 0
 

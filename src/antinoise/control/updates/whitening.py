@@ -19,16 +19,19 @@ from antinoise.native.parts import Floats
 _DOUBT_S = 1e-4  # of the model's timing
 _WEIGHT = 3.0  # of the error that this would cause, while all of the noise is left
 _MOST_SHARE = 100.0
+_GAIN_DOUBT = 0.25  # an error at every frequency, which keeps the bass small where the speaker is weak
 
 
 class Whitening(FilteredX):
     doubt: Final[float]  # in samples, squared, times the weight
+    likeness: Final[float]  # a tap's difference is from this much of the tap before
     residual: float  # the recent power of the errors
     made: float  # and of what the model makes of the drive
 
     def __init__(self, wiring: Wiring, *, caution: float, history: int = 0) -> None:
         super().__init__(wiring, history=history, caution=caution)
-        self.doubt = _WEIGHT * max(_DOUBT_S * wiring.sample_rate, 1.0) ** 2
+        samples = max(_DOUBT_S * wiring.sample_rate, 1.0)
+        self.doubt, self.likeness = _WEIGHT * samples**2, 1 - _GAIN_DOUBT / samples
 
 
 @inlined
@@ -49,10 +52,11 @@ def follow_penalty(rule: Whitening, errors: Floats, t: int) -> float:
 
 
 @inlined
-def set_roughness(out: Floats, scale: float, weights: Floats, taps: int) -> None:
+def set_roughness(rule: Whitening, out: Floats, scale: float, weights: Floats) -> None:
     """`scale` times the gradient of half the sum of the squared differences between neighbouring taps."""
-    set_scaled(out, scale, weights, taps - 1)
-    out[taps - 1] = 0.0
-    add_scaled(out, -scale, weights[1:], taps - 1)
-    add_scaled(out[1:], scale, weights[1:], taps - 1)
-    add_scaled(out[1:], -scale, weights, taps - 1)
+    count, likeness = rule.control.taps - 1, rule.likeness
+    set_scaled(out, scale * likeness * likeness, weights, count)
+    out[count] = 0.0
+    add_scaled(out, -scale * likeness, weights[1:], count)
+    add_scaled(out[1:], scale, weights[1:], count)
+    add_scaled(out[1:], -scale * likeness, weights, count)
