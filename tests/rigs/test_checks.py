@@ -111,7 +111,7 @@ def test_one_microphone_cancels_what_it_can_predict():
     [
         ("import --secondary ear.npz --ears left --out a.npz", "numbers from 0"),
         ("import --secondary ear.npz --ears 0,1,2,3 --out a.npz", "must stay"),
-        ("import --secondary ear.npz --calibration one.wav --out a.npz", "--ears"),
+        ("import --secondary one.npz --calibration one.wav --out a.npz", "--ears"),
         ("import --secondary ear.npz --ears 0 --calibration one.wav --out a.npz", "one for each"),
         ("import --secondary ear.npz --primary ear.npz --references 0 --out a.npz", "leave them out"),
         ("check one.wav --plant one.npz --keep 1", "no references"),
