@@ -2,8 +2,6 @@
 
 from typing import Final
 
-import numpy as np
-
 from antinoise.acoustics.arrays import Array
 from antinoise.control.sample.filter import weights_of
 from antinoise.control.updates.rule import Rule, Wiring, prepare_updates
