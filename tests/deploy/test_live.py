@@ -160,7 +160,7 @@ def test_memory_stays_flat_over_ten_minutes_with_a_forced_block_size(tmp_path):
         if not tracemalloc.is_tracing():
             tracemalloc.start()
         if reading.time_s > 60 * len(used) + 50:
-            sys._clear_type_cache()  # the interpreter's own caches fill up slowly
+            sys._clear_internal_caches()  # the interpreter's own caches fill up slowly
             gc.collect()
             used.append(tracemalloc.get_traced_memory()[0])
 
