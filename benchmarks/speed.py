@@ -176,11 +176,7 @@ def library():
         for plant in (rig(1, 1, 1, 16_000, 32), rig(1, 2, 2, 16_000, 32)):
             job(noise(1), plant, 64)
 
-    def timed(name, case):
-        slow = case[1].references > 8 and name in ("`fit_bank`", "`check`")  # half a minute together
-        return "not timed" if slow else best(partial(jobs[name], *case), 0)
-
-    rows = ((name, *(timed(name, case) for case in cases)) for name in jobs)
+    rows = ((name, *(best(partial(jobs[name], *case), 0) for case in cases)) for name in jobs)
     table(["Call", *(size[0] for size in SIZES)], rows)
 
 
