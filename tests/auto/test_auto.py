@@ -158,10 +158,7 @@ def test_sound_that_is_not_in_the_reference_does_no_harm(kind):
     ids=["tone", "lull", "burst", "impulses"],
 )
 @pytest.mark.parametrize("quarters", [1, 2])
-def test_broadband_noise_is_cancelled_at_once_after_anything_else(first, quarters, request):
-    if request.node.callspec.id.endswith("impulses"):
-        reason = "14 dB after a quarter of a second and 17 after half: the impulses left a false offset"
-        request.applymarker(pytest.mark.xfail(strict=True, reason=reason))
+def test_broadband_noise_is_cancelled_at_once_after_anything_else(first, quarters):
     noise = np.where((TIME > 1) & (TIME < 4), first, rumble(6).samples)
     run = play(noise, microphone_noise_db=None, bystander=an.Signal(1e-2 * rumble(6, seed=3).samples, RATE))
     assert run.reduction_db(0.25)[16 + quarters :].min() > 18

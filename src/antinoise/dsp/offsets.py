@@ -29,18 +29,14 @@ class Offsets(Part):
 
 
 @inlined
-def centre(offsets: Offsets, channel: int, sample: float) -> float:
-    centred = sample - offsets.means[channel]
-    offsets.means[channel] = (
-        offsets.means[channel] + offsets.rate * centred if abs(centred) > _NO_OFFSET else sample
-    )
-    return centred
-
-
-@inlined
-def follow_level(offsets: Offsets, power: float) -> None:
-    """Take the power of a sample of all channels, once it is centred."""
+def follow_offsets(offsets: Offsets, centred: Floats, channels: int, power: float) -> None:
+    """Take a sample of each channel, less its mean, and their power."""
     level = max(offsets.level * offsets.release, power + TINY)
     share = offsets.rate * (offsets.level / level if offsets.level > 2 * TINY else 1.0)
     offsets.rate = clip(share / (share + 1 - offsets.usual_rate), offsets.least_rate, offsets.most_rate)
     offsets.level = level
+    for channel in range(
+        channels
+    ):  # at the new rate, or a click would count as much as the silence before it
+        step = offsets.rate if abs(centred[channel]) > _NO_OFFSET else 1.0
+        offsets.means[channel] += step * centred[channel]

@@ -3,7 +3,7 @@
 from typing import Final
 
 from antinoise.acoustics.arrays import LARGEST_VALUE
-from antinoise.dsp.offsets import Offsets, centre, follow_level
+from antinoise.dsp.offsets import Offsets, follow_offsets
 from antinoise.native.compiler import inlined
 from antinoise.native.numbers import count_up, within
 from antinoise.native.parts import Floats, Part, Rows, zeros
@@ -33,9 +33,9 @@ def read(sensors: Sensors, inputs: Rows, t: int) -> float:
             sensors.bad_samples = count_up(sensors.bad_samples)
             sample = 0.0
         elif sensors.centred:
-            sample = centre(sensors.offsets, channel, sample)
+            sample -= sensors.offsets.means[channel]
         sensors.samples[channel] = sample
         power += sample * sample
     if sensors.centred:
-        follow_level(sensors.offsets, power)
+        follow_offsets(sensors.offsets, sensors.samples, sensors.count, power)
     return power
