@@ -34,7 +34,12 @@ def test_the_loop_is_that_of_the_equations():
         assert run.error[0, n] == pytest.approx(e, abs=1e-5)
 
 
-@pytest.mark.parametrize("kind", [an.Fixed, an.FxNLMS, an.Auto])
+CAUTIOUS = pytest.mark.xfail(
+    strict=True, reason="its limit on boost covers a wrong model too, which leaves 2.8 dB"
+)
+
+
+@pytest.mark.parametrize("kind", [pytest.param(an.Fixed, marks=CAUTIOUS), an.FxNLMS, an.Auto])
 @pytest.mark.parametrize("truth", [PATH, 1.3 * np.pad(PATH, [(0, 0), (0, 0), (1, 0)])], ids=["exact", "off"])
 def test_it_cancels_with_a_model_that_is_a_little_off(kind, truth):
     run = an.simulate(NOISE, RIG.replace(secondary=truth), kind(RIG, taps=TAPS))

@@ -29,7 +29,7 @@ from antinoise.native.compiler import entry
 from antinoise.native.parts import aligned, zeros
 
 PARTS = ("bank", "selector", "refinement", "weighting", "effort", "estimator", "supervisor", "limiter")
-_STEP_SIZE = 0.08
+_STEP_SIZE = 0.1
 _OTHER_NAMES = {"tracking": "estimator", "watchdog": "supervisor", "guard": "limiter"}
 
 
@@ -175,7 +175,7 @@ class Auto(Controller):
             start = fit_length(bank.filters[0], taps)
         elif model.primary is not None:
             # The broadband filter without its 20 Hz edges, outside which it may add rumble.
-            bank, start = band_bank(model, taps), least_squares_filter(model, taps)
+            bank, start = band_bank(model, taps, most_boost_db=np.inf), least_squares_filter(model, taps)
         if bank is not None:
             check_bank(bank, model, taps, selector)
         elif selector is not None:

@@ -43,6 +43,7 @@ class Controller:
         feedforward: Whether it takes the model's references. With neither, its filter gives feedback.
         limited: Whether the sample loop has the limiter, and removes the sensors' offsets.
         learns: Whether the co-processor sends paths, probe noise and step sizes.
+        open_loop: Whether the limiter must do without the error microphones.
         hop: Samples between reports, if there is no co-processor to say.
     """
 
@@ -63,6 +64,7 @@ class Controller:
         settings: Settings | None = None,
         limited: bool = False,
         learns: bool = False,
+        open_loop: bool = False,
         hop: int = _IDLE_HOP,
     ) -> None:
         self.model, self.bank, self.coprocessor, self.settings = (
@@ -73,7 +75,7 @@ class Controller:
         )
         self.rule, self.limited, self.learns, self.adaptive = rule, limited, learns, rule is not None
         self.taps, self._step_size = limits.checked_taps(taps), step_size
-        self.branch, self.feedforward = branch, feedforward
+        self.branch, self.feedforward, self.open_loop = branch, feedforward, open_loop
         self.rig = rig_of(model, feedforward=feedforward, room=self.settings if learns else None)
         inputs = self.rig.aimed.references or (0 if branch else self.rig.aimed.microphones)
         zeros = np.zeros((model.speakers, inputs, 1), np.float32)
@@ -93,6 +95,7 @@ class Controller:
             limiter=self.settings if self.limited else None,
             logging=self.coprocessor is not None,
             learns=self.learns,
+            open_loop=self.open_loop,
         )
         self.mailbox = Exchange(self.loop)
         self._report = Report(

@@ -13,24 +13,22 @@ class Settings:
     """In seconds, hertz and decibels of power. The manual's page on `Auto` has the equations."""
 
     # The limiter
-    fast_s: float = 0.004  # its short average of power
+    fast_s: float = 0.004  # its short average of power, and the unit of its other short times
     slow_s: float = 0.2  # and its long one
-    lookahead_s: float = 0.012  # how much of the speaker's response it predicts from
-    listening_s: float = 0.006  # at the end of a duck
     fade_in_s: float = 0.016  # after one that was not a strike
     start_s: float = 0.1  # the fade at the start
     longest_recovery_s: float = 30.0  # after many strikes
     release_db_per_s: float = 12.0  # how fast a peak is forgotten
-    growth_db_per_s: float = 30.0  # how fast the level with control off may rise unheard
-    double_talk_db_per_s: float = 3.0  # how fast double-talk is
+    double_talk_db_per_s: float = 3.0  # and double-talk
     echo_db: float = -10.0  # of the speaker's energy, that may still be to come when it listens
     headroom_db: float = 3.5  # of the anti-noise over the confirmed disturbance
-    weakest_db: float = -23.0  # the speaker counts as at least this loud everywhere, against its mean
+    weakest_db: float = -24.0  # the speaker counts as at least this loud everywhere, against its mean
+    growth_db: float = 10.0  # a drive this far over its own long average counts as loud as the noise
+    foretold_db: float = -13.0  # of the disturbance that the references foretell, counted as anti-noise
     crest_db: float = 6.0  # of a few samples over the short average
     slack_db: float = 4.0  # of the disturbance over what the reference explains
-    surge_db: float = 6.0  # of the error's short average over the level with control off
+    surge_db: float = 7.0  # of the error's short average over the level with control off
     swell_db: float = 2.0  # of its long average
-    inaudible_db: float = -40.0  # anti-noise this far under the error is as good as none
     strike_db: float = -5.2  # a duck that brings this much quiet is a strike
 
     # What the co-processor hears
@@ -54,7 +52,7 @@ class Settings:
     quiet_probe_db: float = -18.0
 
     # The supervisor
-    held_back_db: float = -6.0  # the limiter's look-ahead gain over a hop that makes it stop and learn
+    held_back_db: float = -6.0  # the limiter's look-ahead gain, for a hop, that makes it stop and learn
     unsure_db: float = -6.0  # the doubt that does
     sure_db: float = -13.0  # the doubt at which learning is over
     sure_enough_db: float = -8.0  # the same, once it has gone on for the longest time
@@ -68,6 +66,7 @@ class Settings:
     most_boost_db: float = 20.0  # of the weight of a band that is louder than with control off
     drive_headroom_db: float = 7.0  # of the drive limit over the drive's RMS
     most_nominal_db: float = 14.0  # of the anti-noise over the disturbance, were the path as it was given
+    loop_penalty_db: float = -1.25  # on the drive, for feedback that is not yet taken out
     narrow_hz: float = 25.0  # FxNLMS runs between hops while the noise is this narrow, and keeps moving
     carry_s: float = 0.5  # how long what it learns is kept
     residual_s: float = 1.0  # the memory of the spectrum that feedback control predicts from

@@ -37,7 +37,8 @@ CLEARLY_BETTER = 0.7  # a bank filter must leave at most this share of the cost
 _RENEWAL_HOPS = 4  # the costly jobs take turns, so that no hop has them all
 _SETTLED = 0.1  # of the cost
 _CLEARLY_SURE = 0.01  # a doubt
-_STRIKE = 0.04  # the variance that an alarm leaves, where only the speaker's gain is checked
+_ALARM = 0.08  # the variance that an alarm leaves, where only the speaker's gain is checked
+_CREST = 3.0  # of double-talk's peaks over its mean
 _NEWS = 1e-3  # a path is sent to the sample loop once it has changed by this share of its energy
 
 
@@ -169,7 +170,9 @@ def _supervise(frame: Frame) -> None:
         distrust(frame.doubt, 1.0)
         sum_up(frame.doubt, False)
         erase(estimator.check)
-        estimator.rough += 0.0 if frame.feedforward else _STRIKE
+        harmed = supervisor.reason == Reason.RAN_AWAY or supervisor.reason == Reason.PATHS_CHANGED
+        if harmed and not frame.feedforward:  # each further alarm says more clearly that the taps are wrong
+            estimator.rough = 3 * estimator.rough + _ALARM
         mix(estimator.primary.foreground, 0.0, 1.0, frame.doubt.trusted)
         mix(estimator.primary.background, 0.0, 1.0, frame.doubt.trusted)
         estimator.checked, estimator.confirmed = 0, 1.0
@@ -177,7 +180,8 @@ def _supervise(frame: Frame) -> None:
         erase(estimator.steady_filter)
         estimator.spectrum.weight = 0.0
         estimator.window.heard = -estimator.window.hop  # the old filter still plays for a hop
-    elif supervisor.reason == Reason.NO_SPEAKER:  # it may come back at any time
+    elif supervisor.reason == Reason.NO_SPEAKER:  # that explains the alarm, and it may come back at any time
+        estimator.rough = min(estimator.rough, _ALARM / 2)
         distrust(frame.doubt, 1e-3)
 
 
@@ -213,8 +217,9 @@ def _command(frame: Frame) -> None:
     lag = lag if frame.doubt.overall < _CLEARLY_SURE else 0.0
     for band in range(bands.count):
         lag += frame.doubt.weights[band] * estimator.primary.share[band]
+    working = overall(bands, estimator.error_level) < frame.doubt.off_peak / 2  # with a wrong s it diverges
     narrow = estimator.spectrum.width < frame.narrow and not estimator.feedback.learned
-    lag = lag if cancelling and narrow else 0.0
+    lag = lag if cancelling and narrow and working else 0.0
     frame.sweeping += 0.1 * (lag - frame.sweeping) + TINY
     estimator.sweeping = clip(10 * frame.sweeping - 1, 0.0, 1.0) if cancelling else 0.0
     command.step_size = frame.report.step_size * estimator.sweeping
@@ -231,12 +236,15 @@ def _command(frame: Frame) -> None:
             in_time(estimator.work, command.feedback, estimator.feedback.response)
             command.new_feedback = True
     if estimator.tracking:
-        make_probe(frame.probe, frame.doubt, state, command.probe)
+        struck = frame.report.strikes > 0 and frame.supervisor.hops > 2  # not what ended the cancelling
+        make_probe(frame.probe, frame.doubt, state, struck, command.probe)
         command.new_probe = True
     command.off_gain = frame.doubt.off_gain if frame.doubt.off_gain > 0 else UNCHANGED
     # Other sound is vouched for only while all is clearly well.
-    well = frame.report.strikes == 0 and frame.doubt.overall < _CLEARLY_SURE and frame.doubt.harm < 0.25
-    command.bystander_power = 1.4 * frame.doubt.double_talk if cancelling and well else 0.0
+    well = frame.doubt.overall < _CLEARLY_SURE and frame.doubt.harm < 0.25
+    # So is an error well under the noise, which may have grown unheard. With feedback, that could be a howl.
+    harmless = 0.0 if estimator.feedback.present else frame.doubt.off_peak / 4
+    command.bystander_power = max(_CREST * frame.doubt.double_talk, harmless) if cancelling and well else 0.0
     command.clear_strikes = not cancelling and frame.supervisor.hops > 0
     command.branch_gain = 1.0 if cancelling else 0.0
     instruct(frame.predictor, command, cancelling)

@@ -121,16 +121,17 @@ def attribute_change(doubt: Doubt, learning: bool) -> None:
             estimator.left_level[band] + estimator.primary.explained[band], error
         )
         driven = 0.0 if learning else min(anti / (_DRIVEN * min(off[band], error) + TINY), 1.0)
-        # A change that the filter has caught up with shows that s is good enough. So does a quiet band.
-        caught_up, working = 1 - error / (wandered[band] + TINY), 1 - 2 * error / (off[band] + TINY)
+        # A change that the filter has caught up with shows that s is good enough.
+        caught_up = 1 - error / (wandered[band] + TINY)
         wandered[band] = driven * min(wandered[band], error)
         share = min(_BLAME * wandered[band] / (max(anti, off[band]) + TINY), _MOST_VARIANCE)
         vouched = 1 / (1 + 10 * secondary.dilution * secondary.clarity[band])
         for k in range(secondary.inputs):
             secondary.variance[k][band] = max(secondary.variance[k][band], share) + doubt.drift
-        follow[band] = max(1 - driven, caught_up / 2, vouched / 2, working / 2.5)
+        follow[band] = max(1 - driven, caught_up / 2, vouched / 2)
     other = min(overall(bands, estimator.noise_level), overall(bands, estimator.error_level))
-    doubt.double_talk = min(other, 2 * overall(bands, off))
+    # A changed path looks the same at first, so the limiter is told of it by a decibel a hop.
+    doubt.double_talk = min(other, max(1.25 * doubt.double_talk, overall(bands, off) / 2))
     doubt.off_peak = max(overall(bands, off), doubt.off_peak / 2) + TINY
     doubt.harm = harm / doubt.off_peak
     shape(distance, spread(bands, follow), distance)

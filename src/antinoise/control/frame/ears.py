@@ -75,10 +75,16 @@ def _map_secondary(ears: Ears) -> None:
         gain /= size
         for pair in range(k, len(ears.given), heard.inputs):
             mix(ears.secondary.foreground[pair:], 0.0, gain, ears.given[pair : pair + 1])
+        moved = 0.0  # a change of shape in any band means that it has moved, which changes them all
         for band in range(bands.count):
-            given_gain, variance = doubt.given_gain[k][band], heard.variance[k][band] * doubt.most[k][band]
-            rest = whole[band] - 2 * gain * along[band] + gain * gain * given_gain
-            ears.secondary.variance[k][band] = (variance + _UNSEEN * max(rest - variance, 0.0)) / given_gain
+            expected = gain * gain * doubt.given_gain[k][band]
+            whole[band] += expected - 2 * gain * along[band]
+            moved += min(whole[band] / (expected + TINY), 1.0) / bands.count
+        for band in range(bands.count):
+            variance = heard.variance[k][band] * doubt.most[k][band]
+            variance += _UNSEEN * max(whole[band] - variance, 0.0)
+            everywhere = (_UNSEEN * moved * gain) ** 2
+            ears.secondary.variance[k][band] = variance / doubt.given_gain[k][band] + everywhere
 
 
 @implements(follow)

@@ -37,6 +37,7 @@ _STEADY_RATE = 0.25  # at which the steady filter follows the real one, each hop
 _SETTLED = 0.003  # the variance of a p that has not moved lately, over that of one that has
 _MOVING = 3.0  # the variance that a change of s adds, over its square
 _SPARE_MARGIN = 1e-3  # with speakers to spare, large drives that cancel one another would cost nothing
+_VAGUE = 1e-6  # the precision of a gain before any evidence: a model may be in the wrong units
 _SMOOTHING = 0.4  # of the newest hop's levels
 
 
@@ -139,6 +140,7 @@ def predict(estimator: Estimator, control_filter: Rows) -> None:
         add_through(x, 1.0, estimator.feedback.response, y, speakers)
         invert(window.fft, estimator.recent_reference, x)
         tapered(window, estimator.recent_reference, estimator.recent_reference)
+    estimator.spectrum.weight *= 1 - 0.05 * estimator.sweeping  # a sweeping tone has left its past behind
     follow_spectrum(estimator.spectrum, estimator.recent_reference)
     through(innovation, estimator.secondary.foreground, y, speakers)
     add_through(innovation, -1.0, estimator.primary.foreground, x, references)
@@ -147,11 +149,9 @@ def predict(estimator: Estimator, control_filter: Rows) -> None:
     mix(estimator.steady_filter, 1 - _STEADY_RATE, _STEADY_RATE, control_filter)
     mix(y, 0.0, -1.0, y)
     add_through(y, 1.0, estimator.steady_filter, x, references)
-    chasing = 1.0 if estimator.branched else estimator.sweeping
-    if chasing > 0:  # a drive that chases the error is no witness of s
-        probe = estimator.work.signals[:speakers]
-        transform(window.fft, probe, window.probe)
-        mix(y, 1 - chasing, -chasing, probe)
+    if estimator.branched or estimator.sweeping > 0:  # a drive that chases the error is no witness of s
+        transform(window.fft, y, window.probe)
+        mix(y, 0.0, -1.0, y)
     fresh = estimator.fresh_innovation
     newest(window, fresh, window.error)
     _follow_level(estimator, estimator.error_level, fresh)
@@ -201,7 +201,7 @@ def take_gain(estimator: Estimator, sound: Rows) -> float:
     """How much of `sound` is in the innovation, as far as that is significant. It is taken out."""
     sums, count = fit_gain(estimator.work, sound, estimator.innovation), estimator.window.bands.count
     fit = nearby(sums[0], count, 0, count)
-    gain = fit / (nearby(sums[1], count, 0, count) + 1)
+    gain = fit / (nearby(sums[1], count, 0, count) + _VAGUE)
     gain *= max(1 - estimator.secondary.significance**2 / (gain * fit + TINY), 0.0)
     mix(estimator.innovation, 1.0, -gain, sound)
     return gain

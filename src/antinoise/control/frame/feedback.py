@@ -2,7 +2,7 @@
 
 The references are full of noise, so a quiet probe shows f there only slowly. But the error microphones show
 ``h = s - p * f`` quickly and clearly. Where h is not what was given, the difference over p is a candidate
-for what f lacks, and all that the references need tell is one number: how much of that candidate is there.
+for what f lacks, and all that the references need tell is one thing: whether that candidate is there.
 """
 
 from typing import Final
@@ -11,9 +11,9 @@ import numpy as np
 
 from antinoise.acoustics.arrays import Array, taper
 from antinoise.control.frame.path import MOST_PRECISION, Path, Workspace, fit_gain
-from antinoise.control.settings import Settings
+from antinoise.control.settings import Settings, power_ratio
 from antinoise.dsp.arithmetic import add_scaled, dot, energy, mix, set_scaled
-from antinoise.dsp.bands import nearby
+from antinoise.dsp.bands import nearby, spread
 from antinoise.dsp.fft import invert, transform
 from antinoise.dsp.spectra import add_through, back_through, cross_power, shape, through, weigh
 from antinoise.native.compiler import compiled
@@ -32,6 +32,7 @@ class Feedback(Part):
     given: Final[Rows]
     lags: Final[Floats]  # a drive cannot be heard before it is played
     significance: Final[float]
+    loop_penalty: Final[float]
     response: Rows
     candidate: Rows
     sums: Floats  # the fit of the candidate's gain: see `fit_gain`
@@ -50,7 +51,7 @@ class Feedback(Part):
         self.given_secondary, self.given, self.response = map(
             window.fft.spectra, (secondary_taps, taps, taps)
         )
-        self.significance = settings.significance
+        self.significance, self.loop_penalty = settings.significance, power_ratio(settings.loop_penalty_db)
         self.candidate, self.sums, self.present = zeros(*self.given.shape), zeros(2), bool(taps.any())
 
 
@@ -79,9 +80,10 @@ def learn_feedback(feedback: Feedback, reference: Rows, novelty: Rows, rate: flo
     mix(lacking, 1.0, -1.0, secondary.foreground)
     back_through(candidate, primary.foreground, lacking, primary.outputs)
     cross_power(gain, primary.foreground, primary.foreground)
-    floor = _DEEPEST_DIP * energy(primary.foreground) / fft.bins + TINY
-    for i in range(fft.bins):
-        gain[i] = 1 / (gain[i] + floor)
+    mean_gain = energy(primary.foreground) / fft.bins + TINY
+    unsure = spread(work.window.bands, secondary.variance[0])
+    for i in range(fft.bins):  # a Wiener filter: where p is weak, the error of h would swamp the candidate
+        gain[i] = 1 / (gain[i] + mean_gain * (_DEEPEST_DIP + unsure[i]))
     shape(candidate, gain, candidate)
     invert(fft, candidate, candidate)
     for row in range(len(candidate)):
@@ -96,9 +98,7 @@ def learn_feedback(feedback: Feedback, reference: Rows, novelty: Rows, rate: flo
     for row in range(2):
         sums[row] += nearby(news[row], news.shape[1], 0, news.shape[1])
     chance = feedback.significance**2 * sums[1] * _OVERLAP
-    share = clip(1.5 * sums[0] / (sums[1] + TINY), 0.0, 1.0) * clip(
-        sums[0] * sums[0] / (chance + TINY) - 0.5, 0.0, 1.0
-    )
+    share = clip(sums[0] * abs(sums[0]) / (chance + TINY) - 0.5, 0.0, 1.0)
     if share == 0 and not feedback.learned:
         return False
     feedback.learned = share > 0
@@ -112,3 +112,15 @@ def learn_feedback(feedback: Feedback, reference: Rows, novelty: Rows, rate: flo
     add_through(secondary.background, 1.0, primary.foreground, candidate, primary.inputs)
     feedback.present = True
     return True
+
+
+@compiled
+def add_loop_penalty(feedback: Feedback, penalty: Floats, weights: Floats, speaker: int) -> None:
+    """What f still lacks shows as D = s - given. The drive is charged |D|², so that it cannot howl."""
+    paths, difference, gain = feedback.secondary, feedback.work.signals[:1], feedback.work.per_bin[0]
+    for pair in range(speaker, len(paths.foreground), paths.inputs):
+        mix(difference, 0.0, 1.0, paths.foreground[pair : pair + 1])
+        mix(difference, 1.0, -1.0, feedback.given_secondary[pair : pair + 1])
+        cross_power(gain, difference, difference)
+        weigh(gain, weights, gain, feedback.work.window.fft.bins)
+        add_scaled(penalty, feedback.loop_penalty, gain, feedback.work.window.fft.bins)

@@ -141,11 +141,10 @@ def weigh_evidence(path: Path) -> None:
         for band in range(count):
             scores[band] = sums[AGREEMENT][band] / math.sqrt(sums[CHANCE][band] + TINY)
             votes[band] = clip(scores[band], -2.0, 2.0)  # one tone must not speak for its neighbours
-        # A misfit may be narrow or wide, so the bands are pooled at three scales.
+        # A misfit may be narrow or wide, so each band is pooled with its neighbours, and with all.
         everywhere = nearby(votes, count, 0, count) / math.sqrt(count)
         for band in range(count):
-            close, wide = nearby(scores, count, band, 1), nearby(votes, count, band, 5)
-            score = max(close / math.sqrt(3), wide / math.sqrt(11), everywhere)
+            score = max(nearby(scores, count, band, 1) / math.sqrt(3), everywhere)
             if score > path.significance:
                 step = nearby(sums[AGREEMENT], count, band, 1) / (
                     nearby(sums[DIFFERENCE], count, band, 1) + TINY

@@ -1,8 +1,8 @@
 """The filter of feedback control, which predicts the residual as far ahead as the speaker is late.
 
 It is the refiner's problem with the residual as reference, and an advance of one sample as primary path.
-Two Lagrange multipliers for each frequency hold it to the limits of `feedback_filter`. The margin
-also widens with the estimator's doubt.
+Two Lagrange multipliers for each frequency hold it to the limits that `feedback_filter` has for an exact
+model. The margin also widens with the estimator's doubt.
 """
 
 import math

@@ -18,6 +18,7 @@ from antinoise.native.numbers import clip
 from antinoise.native.parts import Floats, Part, Rows, aligned
 
 _RISE = 2.5  # the most in a hop: the speaker may be far louder than its model
+_BACK_OFF = 0.03
 _MUTE = 3e-3  # of the speaker's mean gain; where it is weaker, the probe gets no louder
 _UNDER_TONES = 0.01  # of the whole error, in each band
 _EVERYWHERE = 0.05  # of the probe, that is spread over all bands while it learns
@@ -34,7 +35,7 @@ class Probe(Part):
         window = doubt.estimator.window
         self.least, self.most = power_ratio(settings.least_probe_db), power_ratio(settings.most_probe_db)
         # With a branch, nothing takes the noise out of the probe's way.
-        self.quiet = power_ratio(settings.quiet_probe_db) * (6 if doubt.estimator.branched else 1)
+        self.quiet = power_ratio(settings.quiet_probe_db) * (4.5 if doubt.estimator.branched else 1)
         self.share = aligned(np.full(doubt.gain.shape, self.least / _RISE))
         self.noise = Noise(window.hop_fft, len(doubt.gain), window.hop)
 
@@ -45,23 +46,23 @@ def _least_nearby(levels: Floats, count: int, band: int) -> float:
 
 
 @compiled
-def make_probe(probe: Probe, doubt: Doubt, state: State, out: Rows) -> None:
-    """The next hop of it, for each speaker."""
+def make_probe(probe: Probe, doubt: Doubt, state: State, struck: bool, out: Rows) -> None:
+    """The next hop of it, for each speaker. `struck`: the limiter has found the probe itself too loud."""
     estimator, window = doubt.estimator, doubt.estimator.window
     count, amplitude = window.bands.count, estimator.work.per_band[0]
     error, off = overall(window.bands, estimator.error_level), overall(window.bands, estimator.off_level)
     rise, cancelling = 1.0 if error > 2 * off else _RISE, state == State.CANCELLING
+    rise = _BACK_OFF if struck else rise
     unexplained = estimator.work.per_band[1]
     if estimator.branched:  # over the whole window, which tells a tone from its neighbours
         power(unexplained, window.bands, estimator.innovation, estimator.innovation)
-    least = probe.least * (4 if estimator.feedback.learned else 1)  # a feedback path is slow to show
     for k in range(len(out)):
         mean_gain = overall(window.bands, doubt.given_gain[k])
         for band in range(count):
             share = (
                 probe.quiet
                 if state == State.QUIET
-                else clip(estimator.caution / 4 * doubt.by_band[k][band], least, probe.most)
+                else clip(estimator.caution / 4 * doubt.by_band[k][band], probe.least, probe.most)
             )
             probe.share[k][band] = min(share, rise * probe.share[k][band])
             left = estimator.left_level[band] + estimator.primary.explained[band]

@@ -10,6 +10,7 @@ from typing import Final
 
 from antinoise.acoustics.plant import Plant
 from antinoise.control.frame.doubt import Doubt
+from antinoise.control.frame.feedback import add_loop_penalty
 from antinoise.control.frame.path import Path, Workspace
 from antinoise.control.frame.weighting import Weighting, reweigh
 from antinoise.control.settings import Settings, power_ratio
@@ -26,7 +27,7 @@ from antinoise.native.parts import Floats, Part, Rows, zeros
 
 _RIDGE = 3e-5  # of the correlation's diagonal
 _MOST_ORDER, _MOST_WORK = 512, 2**24  # the latter is order^2 x channels^3
-_FIRST_EFFORT, _ROUGH_EFFORT, _MOST_EFFORT = 1e-3, 3e-3, 1e8
+_FIRST_EFFORT, _MOST_EFFORT = 1e-3, 1e8
 _WEAKEST = 0.1  # of its mean gain: against the cap, the speaker counts as this loud where it is weaker
 
 
@@ -126,7 +127,7 @@ def set_residual(refiner: Refiner, residual: Rows, response: Rows) -> None:
 @compiled
 def _restrain(refiner: Refiner, drive: Rows, disturbance: float) -> None:
     """Follow the drive limit. And an earbud that is put back in must meet no drive sized for the open air."""
-    estimator, loudest = refiner.doubt.estimator, 0.0
+    loudest = 0.0
     for k in range(len(drive)):
         loudest = max(loudest, energy(drive[k : k + 1]) / drive.shape[1])
     nominal = through(refiner.products, refiner.nominal, refiner.response, len(drive))
@@ -135,8 +136,7 @@ def _restrain(refiner: Refiner, drive: Rows, disturbance: float) -> None:
     gain = energy(refiner.secondary.foreground) / (len(drive) * bins)
     sound += _WEAKEST * gain * mean(_power(refiner, refiner.response), bins)
     excess = math.sqrt(max(loudest / refiner.most_drive, sound / (refiner.most_nominal * disturbance + TINY)))
-    # A learned feedback path is rough, and would howl through a filter of unbounded gain.
-    least = _ROUGH_EFFORT if estimator.feedback.learned else _FIRST_EFFORT if excess > 1 else LEAST_EFFORT
+    least = _FIRST_EFFORT if excess > 1 else LEAST_EFFORT
     refiner.effort = clip(refiner.effort * clip(excess, 0.8, 3.0), least, _MOST_EFFORT)
 
 
@@ -163,14 +163,13 @@ def set_cost(refiner: Refiner, drive: Rows) -> None:
             cross_power(work.per_bin[1], secondary.foreground[pair : pair + 1], secondary.foreground[pair:])
             add_scaled(gain, 1 / secondary.outputs, work.per_bin[1], bins)
         effort = secondary.outputs * refiner.effort * overall(bands, refiner.doubt.given_gain[k])
-        variance, penalty, caution = (
-            spread(bands, secondary.variance[k]),
-            refiner.penalty[k],
-            secondary.outputs,
-        )
+        variance, penalty = spread(bands, secondary.variance[k]), refiner.penalty[k]
         weigh(variance, secondary.scale[k], variance, bins)
         for i in range(bins):
-            penalty[i] = effort + caution * weights[i] * variance[i] * (variance[i] / (variance[i] + gain[i]))
+            unsure = variance[i] * (variance[i] / (variance[i] + gain[i]))
+            penalty[i] = effort + secondary.outputs * weights[i] * unsure
+        if estimator.feedback.learned:
+            add_loop_penalty(estimator.feedback, penalty, weights, k)
         add_scaled(penalty, secondary.margin, estimator.secondary.scale[k], bins)
     refiner.cost = _cost(refiner, refiner.residual, refiner.response)
 

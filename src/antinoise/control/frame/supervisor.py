@@ -11,6 +11,8 @@ from antinoise.native.compiler import compiled
 from antinoise.native.numbers import count_up
 from antinoise.native.parts import Part
 
+_STRAIN_MEMORY = 0.8  # so that a tenth off for long counts as much as half off for a hop
+
 
 class State(IntEnum):
     CANCELLING = 0
@@ -30,6 +32,7 @@ class Supervisor(Part):
     state: State
     reason: Reason
     hops: int  # in this state
+    strain: float  # the gain that looking ahead has taken off, summed over the last hops
 
     def __init__(self, settings: Settings, *, watching: bool, lenient: bool) -> None:
         self.watching, self.held_back = watching, power_ratio(settings.held_back_db / 2)
@@ -52,15 +55,15 @@ def _enter(supervisor: Supervisor, state: State, reason: Reason) -> None:
 @compiled
 def supervise(supervisor: Supervisor, doubt: Doubt, report: Report) -> None:
     supervisor.hops = count_up(supervisor.hops)
+    memory = _STRAIN_MEMORY if supervisor.state == State.CANCELLING and supervisor.hops > 1 else 0.0
+    supervisor.strain = memory * supervisor.strain + 1 - report.passed
     audible = doubt.audible > supervisor.missing
     if supervisor.state == State.CANCELLING:
-        # A talker can earn a strike by chance.
-        excused = 0 if doubt.overall > supervisor.sure or doubt.estimator.branched else 1
         if not supervisor.watching:
             _enter(supervisor, State.CANCELLING, Reason.REFINED)
-        elif report.strikes > excused or doubt.harm > supervisor.harm:
+        elif report.strikes > 0 or doubt.harm > supervisor.harm:
             _enter(supervisor, State.LEARNING, Reason.RAN_AWAY)
-        elif report.passed < supervisor.held_back:
+        elif supervisor.strain > 1 - supervisor.held_back:
             _enter(supervisor, State.LEARNING, Reason.REFERENCE_JUMPED)
         elif doubt.overall > supervisor.unsure or not audible:
             _enter(supervisor, State.LEARNING, Reason.PATHS_CHANGED)

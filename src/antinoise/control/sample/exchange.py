@@ -136,6 +136,7 @@ def commit_command(exchange: Exchange) -> None:
         commit_lookahead(loop.limiter)
         if exchange.off_gain != UNCHANGED:
             loop.limiter.off_gain = exchange.off_gain
-        loop.limiter.double_talk = max(loop.limiter.double_talk, exchange.bystander_power)
+        if loop.limiter.strikes == 0 and not loop.limiter.holding:  # or it may have been its own sound
+            loop.limiter.double_talk = max(loop.limiter.double_talk, exchange.bystander_power)
         if exchange.clear_strikes:
             clear_strikes(loop.limiter)

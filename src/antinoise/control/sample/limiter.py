@@ -22,26 +22,26 @@ from antinoise.native.numbers import TINY, clip, count_up, ease
 from antinoise.native.parts import Floats, Part, Rows, zeros
 from antinoise.native.vectors import repeat_block, store
 
-_CANCELLED = 0.03  # of the rebuilt disturbance: so little error shows that a closed loop works
+_UNPROVEN = 0.03  # of its mean gain: the speaker counts as this loud for a drive that is just starting
+_TAKEN_OFF = 0.4  # of the noise, as far as a limiter with no error microphone trusts the model
 _INSTANT = 0.3  # one sample of plain wide noise can stand out as far as a jump does
-_STRAINED = 0.1  # held back by this much for long, it has a dead speaker, or the noise has grown
 
 
 class Limiter(Part):
     """Levels are powers, summed over channels. Rates and factors are per sample; see `Settings`."""
 
     weakest: Final[float]
+    growth: Final[float]
+    foretold: Final[float]
     fast: Final[float]
     slow: Final[float]
     release: Final[float]
-    growth: Final[float]
     patience: Final[float]
     headroom: Final[float]
     crest: Final[float]
     surge: Final[float]
     swell: Final[float]
     slack: Final[float]
-    inaudible: Final[float]
     strike: Final[float]
     fastest_recovery: Final[float]
     slowest_recovery: Final[float]
@@ -66,19 +66,14 @@ class Limiter(Part):
     error_slow: float
     disturbance: float  # as the model rebuilds it
     confirmed: float  # the peak of that, as far as the reference explains it
-    off_level: float  # the same, but it rises slowly
     heard: float  # the same, but it rises only to what is heard with the drive down
     calm: float  # the mean of the rebuilt disturbance, which falls freely and rises slowly
-    trusted: float  # with a closed loop, the peak level with control off; otherwise zero
-    strain: float  # the mean of what looking ahead has taken off a closed loop's gain
-    stale: bool  # this duck is only to hear the noise anew
     double_talk: float  # error peaks up to this are not the drive's doing
     coming: float  # the anti-noise of the wanted drive
     instant: float  # the same over a few samples, or over one while it holds back
     predicted: float  # its peak
-    played: float  # and that after the gain
-    lately_played: float
     drive_peak: float  # through a speaker that played all frequencies alike
+    drive_slow: float
     ahead_now: float
     ahead_slow: float  # `lookahead` cannot see speakers cancel one another, so these two calibrate it
     anti_noise_slow: float
@@ -88,8 +83,7 @@ class Limiter(Part):
     recovery: float
     holding: bool
     hold_left: int
-    trigger: float  # the error when this duck began
-    heard_on: float  # its peak while the drive's sound lasts
+    heard_on: float  # the error's peak while the drive's sound lasts
     heard_off: float  # and while it listens
     ducks: int
     strikes: int  # zero again once all is well
@@ -97,21 +91,20 @@ class Limiter(Part):
     def __init__(self, model: Plant, secondary: Fir, settings: Settings, *, closed: bool) -> None:
         rate, speakers, taps = model.sample_rate, model.speakers, model.secondary.shape[2]
         self.fast, self.slow = (min(1 / (s * rate), 0.25) for s in (settings.fast_s, settings.slow_s))
-        self.weakest = power_ratio(settings.weakest_db)
+        self.weakest, self.growth = power_ratio(settings.weakest_db), power_ratio(settings.growth_db)
         self.release = power_ratio(-settings.release_db_per_s / rate)
         self.patience = power_ratio(-settings.double_talk_db_per_s / rate)
-        self.growth = power_ratio(settings.growth_db_per_s / rate)
         self.headroom, self.crest = power_ratio(settings.headroom_db), power_ratio(settings.crest_db)
         self.surge, self.swell = power_ratio(settings.surge_db), power_ratio(settings.swell_db)
         self.slack, self.strike = power_ratio(settings.slack_db), power_ratio(settings.strike_db)
-        self.inaudible = power_ratio(settings.inaudible_db)
+        self.foretold = power_ratio(settings.foretold_db)
         self.fastest_recovery = min(1 / (settings.fade_in_s * rate), 1)
         self.slowest_recovery = self.strike / (settings.longest_recovery_s * rate)
         self.recovery, self.pace = self.strike / (settings.start_s * rate), 1
-        self.echo, self.listening = power_ratio(settings.echo_db), math.ceil(settings.listening_s * rate)
+        self.echo, self.listening = power_ratio(settings.echo_db), math.ceil(1.5 * settings.fast_s * rate)
         # It starts by listening, until a first command can act.
         self.holding, self.hold_left = True, round(2 * settings.hop_s * rate)
-        length = min(taps, math.ceil(settings.lookahead_s * rate))
+        length = min(taps, math.ceil(3 * settings.fast_s * rate))
         self.secondary, self.lookahead = secondary, Fir(np.zeros((speakers, 1, length)))
         self.wanted, self.earliest = Line(speakers, length), MinimumPhase(speakers, length)
         self.ahead, self.anti_noise = zeros(speakers, LONGEST_BLOCK), zeros(model.microphones, LONGEST_BLOCK)
@@ -161,11 +154,12 @@ def look_ahead(limiter: Limiter, wanted: Rows, t: int, reference_power: float) -
     limiter.reference_slow += limiter.slow * (reference_power + TINY - limiter.reference_slow)
     limiter.reference_peak = max(limiter.reference_peak * limiter.release, limiter.reference_fast)
     in_the_air = limiter.slow * (limiter.settling + limiter.listening) * limiter.confirmed + TINY
-    calibration = min((limiter.anti_noise_slow + in_the_air) / (limiter.ahead_slow + TINY), 1.0)
-    if limiter.closed:  # its speakers may also add up in phase
-        calibration = clip(limiter.anti_noise_slow / (limiter.ahead_slow + TINY), calibration, 1.0 * speakers)
-    power *= calibration
-    power += limiter.weakest * drive
+    power *= min((limiter.anti_noise_slow + in_the_air) / (limiter.ahead_slow + TINY), 1.0)
+    # A drive that the model says is hardly heard may still thump, so it must grow into its allowance.
+    power += drive * clip(
+        limiter.confirmed / (limiter.growth * limiter.drive_slow + TINY), limiter.weakest, _UNPROVEN
+    )
+    power += limiter.foretold * limiter.off_gain * reference_power  # a jump shows there first
     limiter.instant += (_INSTANT if limiter.ceiling == 1 else 1.0) * (power + TINY - limiter.instant)
     limiter.coming += limiter.fast * (power + TINY - limiter.coming)
     limiter.predicted = max(
@@ -177,27 +171,22 @@ def look_ahead(limiter: Limiter, wanted: Rows, t: int, reference_power: float) -
         limiter.ceiling = math.sqrt(room / limiter.predicted)
     gain = limiter.ceiling * ease(limiter.duck)
     limiter.drive_peak = max(limiter.drive_peak * (1 - 3 * limiter.slow), gain * gain * drive + TINY)
+    limiter.drive_slow += limiter.slow * (gain * gain * drive + TINY - limiter.drive_slow)
     return gain
+
+
+@inlined
+def _pace(limiter: Limiter, masking: float) -> float:
+    """A quick change of gain turns a drive that the speaker hardly plays into a thump that it does."""
+    return min(5 * masking / limiter.drive_peak + 0.03, 1.0)
 
 
 @inlined
 def _begin_duck(limiter: Limiter) -> None:
     limiter.ducks = count_up(limiter.ducks)
-    limiter.holding = True
-    limiter.trigger = limiter.heard_on = limiter.error_fast
-    # At the start, and after a strike, the model's echo may be far from the truth.
-    limiter.hold_left = (
-        limiter.settling * (3 if limiter.recovery < limiter.fastest_recovery else 1) + limiter.listening
-    )
-    # A quick change of gain turns a drive that the speaker hardly plays into a thump that it does.
-    limiter.pace = min(12 * limiter.error_fast / limiter.drive_peak + 0.03, 1.0)
-
-
-@inlined
-def _forget_peaks(limiter: Limiter) -> None:
-    """The drive is down. Peaks from before may have been a howl's."""
-    limiter.reference_peak = min(limiter.reference_peak, 4 * limiter.reference_fast)
-    limiter.confirmed = min(limiter.confirmed, limiter.off_level)
+    limiter.holding, limiter.hold_left = True, limiter.settling + limiter.listening
+    limiter.heard_on = limiter.error_fast
+    limiter.pace = _pace(limiter, limiter.error_fast)
 
 
 @inlined
@@ -208,38 +197,31 @@ def _judge(limiter: Limiter) -> bool:
     else:
         limiter.hold_left -= 1
     if limiter.hold_left >= limiter.listening:
-        limiter.heard_on = max(limiter.heard_on, limiter.error_fast)
-        limiter.heard_off = 0.0
+        limiter.heard_on, limiter.heard_off = max(limiter.heard_on, limiter.error_fast), 0.0
         if limiter.hold_left == limiter.listening:
             limiter.error_fast = TINY  # so that it holds no memory of the drive's sound
         return False
     limiter.heard_off = max(limiter.heard_off, limiter.error_fast)
-    quieter = max(limiter.strike * limiter.heard_on, 0.0 if limiter.stale else limiter.trusted)
-    struck = limiter.heard_off < quieter and limiter.ducks > 0
-    if limiter.hold_left > (-2 * limiter.listening if struck else 0):  # a talker may only have paused
+    fallen = limiter.heard_off < 2 * limiter.strike * limiter.heard_on and limiter.ducks > 0
+    if limiter.hold_left > (-6 * limiter.listening if fallen else 0):  # the noise may only have paused
         return False
-    if limiter.heard < limiter.heard_off < limiter.strike * limiter.drive_peak:  # it may be the drive's tail
-        limiter.heard_on = max(limiter.heard_on, limiter.heard_off)
-        limiter.heard_off = 0.0
-        limiter.hold_left = limiter.listening
-        return False
-    if (
-        not struck and not limiter.closed and limiter.heard_off < 2 * limiter.trigger
-    ):  # or a speaker that is late
-        limiter.heard_off -= limiter.lately_played
-    limiter.holding = False
-    limiter.error_slow, limiter.strain = TINY, 0.0
-    limiter.off_level = max(limiter.off_level, limiter.heard_off)
-    limiter.heard = max(0.0 if limiter.stale else limiter.heard, limiter.heard_off)
-    limiter.calm = max(limiter.calm, limiter.heard_off / 2)
-    limiter.double_talk = (
-        TINY if struck or limiter.ducks == 0 else max(limiter.double_talk, 2 * limiter.heard_off)
-    )
+    struck = fallen and limiter.heard_off < limiter.strike * limiter.heard_on
+    # What has fallen, if not far enough for a strike, is partly the drive's echo.
+    noise = (limiter.heard_off - limiter.strike * limiter.heard_on) / (1 - limiter.strike)
+    noise = clip(noise, TINY, limiter.heard_off)
+    limiter.holding, limiter.error_slow = False, TINY
+    limiter.pace = max(limiter.pace, _pace(limiter, noise))
+    limiter.confirmed, limiter.heard = max(limiter.confirmed, noise), max(limiter.heard, noise)
+    limiter.calm = max(limiter.calm, noise / 2)
+    if limiter.ducks > 0 and not fallen:
+        limiter.double_talk = max(limiter.double_talk, 2 * noise)
     if limiter.off_gain == 0:
         limiter.off_gain = limiter.heard / limiter.reference_peak
-    _forget_peaks(limiter)
     if struck:
-        limiter.strikes = count_up(limiter.strikes)
+        limiter.strikes, limiter.double_talk = count_up(limiter.strikes), TINY
+        # The peaks may have been a howl's.
+        limiter.confirmed = min(limiter.confirmed, 2 * limiter.heard)
+        limiter.reference_peak = min(limiter.reference_peak, 4 * limiter.reference_fast)
         limiter.recovery = max(limiter.recovery * limiter.strike, limiter.slowest_recovery)
     return struck
 
@@ -248,11 +230,6 @@ def _judge(limiter: Limiter) -> bool:
 def _unreferenced(limiter: Limiter) -> float:
     """A closed loop's own howl raises the rebuilt disturbance. This is how much of that is believed."""
     limiter.calm += limiter.slow * (min(limiter.disturbance, 2.5 * limiter.calm) - limiter.calm) + TINY
-    limiter.strain += limiter.slow / 2 * (1 - limiter.ceiling + TINY - limiter.strain)
-    # Noise that grows while it is cancelled is never heard. A loop that winds up soon meets the ceiling.
-    if limiter.ceiling * limiter.duck == 1 and limiter.error_slow < _CANCELLED * limiter.calm:
-        limiter.heard = clip(1.5 * limiter.calm, limiter.heard, limiter.heard / limiter.release)
-    limiter.trusted = min(limiter.heard, 3 * limiter.calm)
     cancelled = clip(limiter.heard / (8 * max(limiter.error_slow, limiter.error_fast)), 1.0, 1e3)
     return min(limiter.heard * cancelled, 2 * limiter.calm)
 
@@ -267,32 +244,34 @@ def _follow_levels(limiter: Limiter, errors: Floats, error_power: float, drives:
             )
         anti_noise += limiter.anti_noise[m][t] ** 2
         disturbance += (errors[m] + limiter.anti_noise[m][t]) ** 2
-    gain_squared, fading = (
-        (limiter.ceiling * ease(limiter.duck)) ** 2,
-        1 - 1 / (limiter.settling + limiter.listening),
-    )
+    gain_squared = (limiter.ceiling * ease(limiter.duck)) ** 2
     limiter.anti_noise_slow += limiter.slow * (anti_noise - limiter.anti_noise_slow)
     limiter.ahead_slow += limiter.slow * (gain_squared * limiter.ahead_now + TINY - limiter.ahead_slow)
-    limiter.played = max(limiter.played * fading, gain_squared * limiter.predicted + TINY)
-    limiter.lately_played = max(limiter.lately_played * (1 - limiter.slow), limiter.played)
     limiter.error_fast += limiter.fast * (error_power + TINY - limiter.error_fast)
     limiter.error_slow += limiter.slow * (error_power + TINY - limiter.error_slow)
     limiter.disturbance += limiter.fast * (disturbance - limiter.disturbance)
     plausible = limiter.off_gain * limiter.reference_peak
     plausible = limiter.slack * max(plausible, _unreferenced(limiter) if limiter.closed else 0.0)
-    explained = min(limiter.disturbance, plausible)
-    if limiter.error_fast > 2 * limiter.heard:  # a wrong model rebuilds a howl as noise that is cancelled
-        explained = min(explained, limiter.off_level)
-    risen = min(explained, limiter.off_level * limiter.growth)
-    undriven = limiter.error_fast if limiter.played < limiter.inaudible * limiter.error_fast else TINY
-    limiter.off_level = max(limiter.off_level * limiter.release, risen, undriven)
-    limiter.heard = max(
-        limiter.heard * (limiter.patience if limiter.heard > limiter.off_level else 1.0), undriven
-    )
-    limiter.confirmed = max(limiter.confirmed * limiter.release, explained, limiter.off_level)
-    limiter.double_talk = max(limiter.double_talk * limiter.patience, TINY)
+    undriven = limiter.error_fast if limiter.holding and limiter.ducks == 0 else TINY  # at the start
+    # An error above the rebuilt disturbance is anti-noise for a noise that is not there.
+    unmatched = limiter.error_fast > 2 * limiter.disturbance + limiter.confirmed / 4
+    kept = limiter.confirmed * (1 - limiter.fast / 2 if unmatched else limiter.release)
+    # A wrong model rebuilds a howl as noise, so an error that is louder than any heard confirms nothing.
+    explained = limiter.disturbance if limiter.error_fast < 2 * limiter.heard + limiter.double_talk else 0.0
+    limiter.confirmed = max(kept, min(explained, plausible), undriven)
     if limiter.closed:
         limiter.confirmed = min(limiter.confirmed, plausible)
+    limiter.heard = max(limiter.heard * (limiter.patience if limiter.heard > kept else 1.0), undriven)
+    limiter.double_talk = max(limiter.double_talk * limiter.patience, TINY)
+
+
+@inlined
+def guess_errors(limiter: Limiter, errors: Floats) -> float:
+    """The error's power with no microphone: the wanted anti-noise stands for the noise, and shows a howl."""
+    power = limiter.ahead_now * (1 - _TAKEN_OFF * limiter.ceiling * ease(limiter.duck)) ** 2
+    for m in range(limiter.secondary.outputs):
+        errors[m] = math.sqrt(power / limiter.secondary.outputs)
+    return power
 
 
 @inlined
@@ -302,15 +281,18 @@ def listen(limiter: Limiter, errors: Floats, error_power: float, drives: Line, t
     if limiter.holding:
         return _judge(limiter)
     # A howl raises the references, and the rebuilt disturbance with them. Only `heard` is safe from it.
-    usual = max(limiter.off_gain * limiter.reference_slow + limiter.double_talk, limiter.off_level / 2)
-    usual = min(usual, limiter.heard + limiter.double_talk)
-    peak = max(min(limiter.off_level, 2 * limiter.heard), limiter.double_talk)
-    if limiter.closed:  # its own howl raises the rebuilt disturbance, and double-talk is just more noise
-        usual = min(usual, max(limiter.off_gain * limiter.reference_slow, limiter.trusted / 2))
-        peak = min(peak, max(limiter.off_gain * limiter.reference_peak, limiter.trusted))
-    loud = limiter.error_fast > limiter.surge * peak or limiter.error_slow > limiter.swell * usual
-    limiter.stale = limiter.strain > _STRAINED and not loud
-    if loud or limiter.stale:
+    foretold = limiter.off_gain * limiter.reference_slow
+    usual = max(foretold + limiter.double_talk, limiter.confirmed / 2)
+    usual = min(usual, 0.7 * limiter.heard + limiter.double_talk)
+    peak = max(min(limiter.confirmed, limiter.heard), limiter.double_talk)
+    if limiter.closed:  # double-talk is just more noise, and a howl shows as a drive that surges too
+        usual = min(
+            usual,
+            max(foretold, min(0.7 * limiter.heard, 1.5 * limiter.calm)),
+        )
+        peak = min(peak, max(limiter.off_gain * limiter.reference_peak, min(limiter.heard, 3 * limiter.calm)))
+        peak *= clip(4 * limiter.drive_slow / limiter.drive_peak, 0.5, 1.0)
+    if limiter.error_fast > limiter.surge * peak or limiter.error_slow > limiter.swell * usual:
         _begin_duck(limiter)
     elif limiter.duck < 1:
         slope = min(limiter.recovery / limiter.strike, limiter.fastest_recovery * min(2 * limiter.pace, 1.0))
@@ -325,6 +307,4 @@ def listen(limiter: Limiter, errors: Floats, error_power: float, drives: Line, t
 @inlined
 def clear_strikes(limiter: Limiter) -> None:
     """The co-processor has taken over whatever the strikes were for."""
-    limiter.strikes = 0
-    limiter.recovery = limiter.fastest_recovery
-    _forget_peaks(limiter)
+    limiter.strikes, limiter.recovery = 0, limiter.fastest_recovery

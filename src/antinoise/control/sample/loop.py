@@ -15,7 +15,7 @@ from antinoise.control.sample import branch as branches
 from antinoise.control.sample.branch import Branch, BranchFactory, add_branch, rebuild
 from antinoise.control.sample.error_map import ErrorMap, RemoteMicrophones, begin_mapping, map_errors
 from antinoise.control.sample.filter import ControlFilter, blend, filter_references, weights_of
-from antinoise.control.sample.limiter import Limiter, begin_limiting, listen, look_ahead
+from antinoise.control.sample.limiter import Limiter, begin_limiting, guess_errors, listen, look_ahead
 from antinoise.control.sample.output import Output, shape_drives
 from antinoise.control.sample.reference import Reference, take_references
 from antinoise.control.sample.sensors import Sensors, read
@@ -38,6 +38,7 @@ class Loop(Part):
     microphones: Final[int]  # that it hears
     hop: Final[int]
     limited: Final[bool]  # whether it has the limiter, and takes the sensors' offsets off
+    open_loop: Final[bool]  # whether the limiter must do without the error microphones
     adaptive: Final[bool]  # whether it has the update rule
     blockwise: bool  # whether its parts now allow a block of more than one sample
     logging: Final[bool]  # whether a co-processor reads what it hears
@@ -80,13 +81,14 @@ class Loop(Part):
         limiter: Settings | None,
         logging: bool,
         learns: bool,
+        open_loop: bool = False,
     ) -> None:
         model, (speakers, references, taps) = rig.aimed, start.shape
         self.speakers, self.microphones, self.hop = speakers, rig.heard.microphones, hop
         self.branched, self.internal = branch is not None, references > model.references
         self.mapped = rig.observation is not None
         self.limited, self.adaptive = limiter is not None, rule is not None
-        self.logging, self.learns = logging, learns
+        self.logging, self.learns, self.open_loop = logging, learns, open_loop
         self.drive_limit = min(model.drive_limit or np.inf, LARGEST_VALUE)
         rate, model_taps = model.sample_rate, model.secondary.shape[2]
         lines = 2 * (model.microphones * start.size + references * model_taps)
@@ -222,6 +224,8 @@ def take_errors(loop: Loop) -> None:
     if loop.mapped:
         power = map_errors(loop.error_map, errors, loop.drives, t)
         errors = loop.error_map.errors
+    if loop.open_loop:
+        power = guess_errors(loop.limiter, errors)
     if loop.internal:
         rebuild(loop.residual, errors, loop.secondary, loop.drives)
     if loop.branched:
