@@ -1,6 +1,7 @@
 import re
 import subprocess
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -52,6 +53,18 @@ def test_every_algorithm_exports_to_c_that_matches_python(kind, tmp_path):
     sources = tmp_path / "antinoise.c", tmp_path / "selftest/antinoise_selftest.c"
     run(need("gcc"), *STRICT, *sources, "-lm", "-o", tmp_path / "check")
     assert run(tmp_path / "check").startswith("Passed")
+
+
+def test_generated_is_limited_with_no_error_microphone(tmp_path):
+    noise, controller = band_noise(100, 2000, seconds=2), an.Generated(ROOM, taps=32)
+    gain = np.abs(np.fft.rfft(controller.filter.ravel())).max()
+    howling = ROOM.replace(feedback=4 / gain * np.eye(20)[-1])
+    chip = Compiled(controller, tmp_path)
+    unheard = SimpleNamespace(step=lambda x, e: chip.step(x, 0))
+    assert an.simulate(noise, ROOM, unheard).reduction_db()[1] > 10
+    bare = an.simulate(noise, howling, controller)
+    assert bare.diverged_at_s or bare.mean_reduction_db < -15
+    assert an.simulate(noise, howling, unheard).reduction_db(0.25).min() > -3
 
 
 def test_plain_c_with_no_vectors_passes_too(sources, tmp_path):

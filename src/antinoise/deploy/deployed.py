@@ -22,7 +22,7 @@ def deployed(
     start = check_deployable(controller).start
     if controller.coprocessor is not None and controller.bank is not None and not start.any():
         start = controller.bank.filters[0]
-    names = ("taps", "step_size", "bank", "rule", "settings", "learns", "branch", "feedforward")
+    names = ("taps", "step_size", "bank", "rule", "settings", "learns", "branch", "feedforward", "open_loop")
     options: dict[str, Any] = {name: getattr(controller, name) for name in names} | {
         "start": start,
         "limited": True,

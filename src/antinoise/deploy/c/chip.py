@@ -22,9 +22,9 @@ def for_a_chip(controller: Controller) -> Controller:
     start = (
         controller.filter if controller.elapsed_s and controller.filter.any() else deployed(controller).start
     )
-    if isinstance(own, Generating):  # a limiter that hears no error microphone would keep it silent
+    if isinstance(own, Generating):
         generating = Generating(model, start, own.settings)
-        return deployed(controller, generating, start=start, rule=None, limited=False)
+        return deployed(controller, generating, start=start, rule=None, open_loop=True)
     if not isinstance(own, AutoCoprocessor):
         hop = max(1, round(_IDLE_HOP_S * model.sample_rate)) if own is None else own.hop
         if controller.step_size:

@@ -42,7 +42,7 @@ def export(
     """Write the controller as C99, with a note, a self-test and any trained selector.
 
     The C starts from the filter and the paths that the controller has now, and has the limiter. The
-    controller's model must have a drive limit. The C of `Generated` has that limit alone.
+    controller's model must have a drive limit.
 
     Args:
         name: Starts the names of the files and of all that the header declares, so that several controllers

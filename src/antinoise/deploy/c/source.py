@@ -71,9 +71,7 @@ def describe(chip: Controller) -> dict[str, Any]:
         4 * report_floats + 48,
         *map(round, (*step_macs(chip), max(slices, default=0), sum(slices))),
     )
-    calls = templates.get_template("runtime/calls.c").render(
-        work="frame" in roots and last, limited=chip.limited
-    )
+    calls = templates.get_template("runtime/calls.c").render(work="frame" in roots and last)
     sizes = {
         "SAMPLE_RATE": model.sample_rate,
         "REFERENCES": chip.loop.references,

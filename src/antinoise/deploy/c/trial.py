@@ -59,9 +59,7 @@ def run_trial(chip: Controller, engine: Any = None) -> Trial:
     else:
         world.extra = np.zeros_like(world.disturbance)
         world.extra[monitors[0], bad_at - 1] = 2 * LARGEST_VALUE  # as much no number as NaN is
-    run = run_in(
-        world, deployed(chip, copy.deepcopy(chip.coprocessor) or _TurnsDown(command_at), limited=chip.limited)
-    )
+    run = run_in(world, deployed(chip, copy.deepcopy(chip.coprocessor) or _TurnsDown(command_at)))
     if run.diverged_at_s is not None:
         length = max(1, round(run.diverged_at_s * model.sample_rate))
     leak = (

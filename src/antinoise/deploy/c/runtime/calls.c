@@ -29,9 +29,8 @@ void antinoise_attach(void *state, antinoise_report *queue, unsigned count)
 /* The two counts run modulo twice the queue's length, so that full differs from empty. */
 static void start_report(antinoise_state *s)
 {
-    const unsigned length = s->queue_length;
-    const bool room = length && (s->published + 2 * length - ACQUIRE(s->taken)) % (2 * length) < length;
-    s->filling = room ? &s->queue[s->published % length] : NULL;
+    const unsigned length = s->queue_length, waiting = s->published + 2 * length - ACQUIRE(s->taken);
+    s->filling = length && waiting % (2 * length) < length ? &s->queue[s->published % length] : NULL;
 }
 
 static void finish_report(antinoise_state *s, antinoise_report *report)
@@ -39,8 +38,8 @@ static void finish_report(antinoise_state *s, antinoise_report *report)
     report->hop = s->hops;
     report->bad_samples = (unsigned long)loop_bad_samples(&s->loop);
     report->clipped_samples = (unsigned long)s->loop.clipped_samples;
-    report->ducks = (unsigned long){{ "s->loop_limiter.ducks" if limited else 0 }};
-    report->strikes = (unsigned long){{ "s->loop_limiter.strikes" if limited else 0 }};
+    report->ducks = (unsigned long)s->loop_limiter.ducks;
+    report->strikes = (unsigned long)s->loop_limiter.strikes;
     filter_copy_filter(&s->loop_filter, (float *)report->filter);
     RELEASE(s->published, (s->published + 1) % (2 * s->queue_length));
 }
