@@ -93,9 +93,8 @@ def cases():
         for noise in (real.medley(3000 + 100 * seed + take, truth.sample_rate) for take in range(3)):
             disturbance = noisy(noise, truth)
             kinds = [an.Auto] if model.primary is None else [an.Fixed, an.Hybrid, an.Auto]
-            runs = [
-                an.simulate(noise, truth, kind(model, taps=taps), disturbance=disturbance) for kind in kinds
-            ]
+            recorded = an.Signal(np.roll(disturbance.samples, -truth.lead_in, 1), truth.sample_rate)
+            runs = [an.simulate(noise, truth, kind(model, taps=taps), disturbance=recorded) for kind in kinds]
             figures = [np.nan if run.mean_reduction_db is None else run.mean_reduction_db for run in runs]
             means.append([*figures, bound(noise, truth, disturbance.samples, taps)])
             loudest.append(loudest_db(runs[-1]))

@@ -55,7 +55,8 @@ def _enter(supervisor: Supervisor, state: State, reason: Reason) -> None:
 @compiled
 def supervise(supervisor: Supervisor, doubt: Doubt, report: Report) -> None:
     supervisor.hops = count_up(supervisor.hops)
-    memory = _STRAIN_MEMORY if supervisor.state == State.CANCELLING and supervisor.hops > 1 else 0.0
+    settled = supervisor.state == State.CANCELLING and supervisor.hops > 4  # a new drive may overshoot
+    memory = _STRAIN_MEMORY if settled else 0.0
     supervisor.strain = memory * supervisor.strain + 1 - report.passed
     audible = doubt.audible > supervisor.missing
     if supervisor.state == State.CANCELLING:
