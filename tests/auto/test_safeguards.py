@@ -196,7 +196,7 @@ SAFEGUARDS = {
     "stopping when held back": (amplifier_off_in_a_loop, peak_drive, 19, setting(held_back_db=-NEVER)),
     "stopping when unsure": (amplifier_off, peak_drive, 8, setting(unsure_db=NEVER)),
     "staying quiet with no speaker": (amplifier_off_in_a_loop, half_second, 1.5, setting(missing_db=-NEVER)),
-    "the cap on the given path": (earbud_out, peak_drive, 40, setting(most_nominal_db=NEVER)),
+    "the cap on the given path": (earbud_out, peak_drive, 36.5, setting(most_nominal_db=NEVER)),
     "the penalty for feedback that is left": (howl_with_no_bass, blast, 5, setting(loop_penalty_db=-NEVER)),
     "supervisor": (radio_link, half_second, 3, {"without": "supervisor"}),
     "estimator": (reversed_speaker, last_second, -15, {"without": "estimator"}),
