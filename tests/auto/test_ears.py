@@ -59,9 +59,12 @@ def test_no_mishap_gets_loud_at_the_ear(mishap, least_db):
     assert blast(run) < 8 and half_second(run) < 3 and run.reduction_db()[-1] > least_db
 
 
-@pytest.mark.parametrize("seed", range(1, 5))
+LOUDER = pytest.mark.xfail(strict=True, reason="the ear stays 1 to 2 dB louder")
+
+
+@pytest.mark.parametrize("seed", [1, 2, pytest.param(3, marks=LOUDER), pytest.param(4, marks=LOUDER)])
 def test_a_speaker_that_has_moved_is_not_played_to_the_ear_on_trust(seed):
     rig = room(1, 1, 2, ears=[0])
     moved = rig.replace(secondary=room(1, 1, 2, seed=seed).secondary * [[[-1]], [[1]]])
     run = an.simulate(NOISE, rig, an.Auto(rig, taps=TAPS), changes={1: moved}, microphone_noise_db=-45)
-    assert run.reduction_db()[-1] > -3
+    assert run.reduction_db()[-1] > -1

@@ -216,6 +216,10 @@ def test_it_is_needed(scene, figure, most, off):
     assert figure(scene()) < most < figure(scene(**off))
 
 
+def test_the_cap_where_the_speaker_is_weak_is_needed_in_a_gust():
+    assert blast(gust_with_no_bass()) < 8 < blast(gust_with_no_bass(**setting(weakest_db=-NEVER)))
+
+
 @pytest.mark.xfail(strict=True, reason="the soft start alone holds it to 7.7 dB")
 def test_ducking_at_a_surge_is_needed_for_a_loud_speaker_at_the_start():
     assert blast(loud_speaker()) < 8 < blast(loud_speaker(settings={"surge_db": NEVER}))
